@@ -44,6 +44,9 @@ type Message struct {
 	// OnlyCopy marks a message that has an Ack, but that its source cannot send again. At shutdown
 	// it is parked like one with no Ack.
 	OnlyCopy bool
+	// Unhurried lets Ack come some milliseconds later, so that one sync serves more messages. It is
+	// for a source that goes on sending without it.
+	Unhurried bool
 	// Unfinished, if not nil, is called before Ack if the flow has parked any of the message's
 	// FlowFiles, and so has more to do once it is settled. It must not block.
 	Unfinished func()

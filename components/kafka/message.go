@@ -56,7 +56,7 @@ func (c *converter) convert(r *kgo.Record) component.Message {
 		c.add(tombstoneAttribute, "true")
 	}
 	fault := c.addHeaders(r.Headers)
-	return component.Message{Content: flowfile.Text(string(r.Value)), Attributes: c.attributes, TransitURI: uri, Fault: fault}
+	return component.Message{Content: flowfile.Text(string(r.Value)), Attributes: c.attributes, TransitURI: uri, Fault: fault, Unhurried: true}
 }
 
 func (c *converter) add(name, value string) {

@@ -35,6 +35,7 @@ func (s *step) awaitAnswer() (*flow.Route, error) {
 	before := s.worker.activity.Swap(awaitingAnswer)
 	<-h.answered
 	s.worker.activity.Store(before)
+	s.worker.charge(s.processor)
 	s.handoff = nil
 	s.rollBack()
 	return s.accept(&h.answer)

@@ -114,7 +114,7 @@ func (d *Data) release(ctx context.Context, selection Selection, eventType event
 	picks, unseen := selection.picker()
 	err := d.store.ReleaseHeld(ctx, picks, func(tx *store.Tx, p *store.Parked) {
 		shown := p.Shown()
-		tx.Record(&event.Event{Time: now(), Type: eventType, Component: p.Component, Relationship: p.Relationship, Details: details}, shown, shown)
+		tx.Record(&event.Event{Time: time.Now().UnixMilli(), Type: eventType, Component: p.Component, Relationship: p.Relationship, Details: details}, shown, shown)
 		then(tx, p)
 		released.Count++
 	})

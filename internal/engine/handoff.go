@@ -31,7 +31,7 @@ type handoff struct {
 // suspension is a job's share of the desk. A job with unanswered hand-offs keeps its transaction and
 // leaves its worker; each answer then brings it back to some worker, but never to two at once.
 type suspension struct {
-	aside      *store.Tx // has the job's transaction while no worker does
+	aside      *store.Draft // the job's transaction while no worker has it, and otherwise a spare
 	suspended  bool
 	called     bool // an answer has asked for a worker
 	unanswered int
@@ -193,10 +193,7 @@ func (d *desk) next(w *worker) (answers []*handoff, suspended bool) {
 	if j.unanswered == 0 {
 		return nil, false
 	}
-	if j.aside == nil {
-		j.aside = d.engine.store.NewTx()
-	}
-	w.tx.Exchange(j.aside)
+	j.aside = w.tx.Swap(j.aside)
 	j.inOrder, j.suspended = false, true
 	d.suspended++
 	return nil, true
@@ -205,7 +202,7 @@ func (d *desk) next(w *worker) (answers []*handoff, suspended bool) {
 // pickUp gives a worker a suspended job's transaction.
 func (d *desk) pickUp(w *worker) {
 	j := w.job
-	w.tx.Exchange(j.aside)
+	j.aside = w.tx.Swap(j.aside)
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	j.suspended, j.called = false, false

@@ -23,6 +23,7 @@ type job struct {
 	fault      error
 	inOrder    bool
 	onlyCopy   bool // the source cannot send the message again
+	unhurried  bool // the source does not wait for its acknowledgement
 	state      component.StateEntry
 	unfinished func() // called when the first FlowFile is parked; may be nil
 
@@ -109,7 +110,7 @@ func (t *trigger) prepare(message *component.Message) (limit.Message[*job], erro
 	j := t.spareJobs.Get().(*job)
 	j.trigger, j.transitURI, j.fault, j.settled = t, message.TransitURI, message.Fault, message.Ack
 	j.onlyCopy = message.OnlyCopy || message.Ack == nil
-	j.state, j.unfinished = message.State, message.Unfinished
+	j.state, j.unfinished, j.unhurried = message.State, message.Unfinished, message.Unhurried
 	j.flowFile = flowfile.Restore(flowfile.NewIdentity(), message.Content, j.flowFile.Assigned())
 	t.engine.date(&j.flowFile, true)
 	for _, a := range message.Attributes {

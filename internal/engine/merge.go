@@ -102,7 +102,7 @@ func (w *worker) join(p *processor, b *bin) error {
 	if w.outOfTime() {
 		return component.ErrStopped
 	}
-	w.moveTo(p)
+	w.at.Store(p)
 	identity := flowfile.NewIdentity()
 	identity.LineageStartDate = b.lineageStart
 	merged := new(flowfile.Restore(identity, flowfile.Content{}, nil))
@@ -117,6 +117,7 @@ func (w *worker) join(p *processor, b *bin) error {
 	if failure == nil {
 		failure = passingIfDisk(w.engine.store.Adopt(merged))
 	}
+	w.charge(p)
 	switch {
 	case b.readFault != nil || failure != nil && (component.IsPassing(failure) || w.outOfTime()):
 		return cmp.Or(b.readFault, failure)

@@ -14,9 +14,6 @@ const maxMeters = 16
 // latencyBounds are the upper ends of the latency buckets, in milliseconds.
 var latencyBounds = [...]int64{1, 5, 10, 25, 50, 100, 250, 500, 1000, 2500, 5000, 10_000, 30_000, 60_000, 300_000, 1_800_000, 3_600_000}
 
-// epoch lets a worker read only the monotonic clock, which is half the cost of time.Now.
-var epoch = time.Now()
-
 // meter is what one worker has counted. Each has its own, so that counting is not contended.
 type meter struct {
 	messages     []atomic.Int64 // by trigger
@@ -27,10 +24,7 @@ type meter struct {
 	latencySum   atomic.Int64
 }
 
-type meters struct {
-	all    []*meter
-	routes map[*flow.Route]int
-}
+type meters []*meter
 
 // Counters are totals since the engine started.
 type Counters struct {
@@ -48,55 +42,72 @@ type Latency struct {
 	AtMost map[float64]uint64
 }
 
-func newMeters(f *flow.Flow) meters {
-	m := meters{routes: map[*flow.Route]int{}}
+func newMeters(f *flow.Flow) (m meters) {
+	routes := 0
 	for _, t := range f.Triggers {
-		m.routes[t.Route] = len(m.routes)
+		t.Route.Number, routes = routes, routes+1
 	}
 	for _, p := range f.Processors {
 		for _, route := range p.Routes {
-			m.routes[route] = len(m.routes)
+			route.Number, routes = routes, routes+1
 		}
 	}
 	// The spare room keeps two meters out of one cache line.
 	counters := func(n int) []atomic.Int64 { return make([]atomic.Int64, n, n+8) }
 	for range min(f.Engine.Workers, maxMeters) {
-		m.all = append(m.all, &meter{
+		m = append(m, &meter{
 			messages: counters(len(f.Triggers)), steps: counters(len(f.Processors)), nanos: counters(len(f.Processors)),
-			departures: counters(len(m.routes)), routeNanos: counters(len(m.routes)),
+			departures: counters(routes), routeNanos: counters(routes),
 		})
 	}
 	return m
 }
 
-func (m meters) forWorker(i int) *meter { return m.all[i%len(m.all)] }
+func (m meters) forWorker(i int) *meter { return m[i%len(m)] }
 
 func (m meters) total(counter func(*meter) *atomic.Int64) (sum int64) {
-	for _, one := range m.all {
+	for _, one := range m {
 		sum += counter(one).Load()
 	}
 	return sum
 }
 
-// moveTo charges the time since the worker's last move to the processor that it was in. So a
-// splitter is not charged for what its children do.
-func (w *worker) moveTo(p *processor) {
-	at := time.Since(epoch)
-	if last := w.at.Swap(p); last != nil {
-		w.meter.nanos[last.Rank].Add(int64(at - w.atSince))
-		if w.leftBy != nil {
-			w.leftBy.Add(int64(at - w.atSince))
-		}
+// stopwatch is a worker's time. The clock is read once for each step, which serves both its events
+// and its metrics.
+type stopwatch struct {
+	millis int64 // since 1970 UTC, at the last reading
+	// Later readings need only the monotonic clock, which is half the cost of time.Now.
+	origin time.Time
+	last   time.Duration
+}
+
+// originAge is how long a stopwatch may overlook that the machine's clock was set.
+const originAge = 100 * time.Millisecond
+
+// lap returns the time since the last reading.
+func (s *stopwatch) lap() time.Duration {
+	since := time.Since(s.origin)
+	lap := since - s.last
+	if since > originAge {
+		s.origin, since = time.Now(), 0
 	}
-	w.atSince, w.leftBy = at, nil
+	s.last, s.millis = since, (s.origin.UnixNano()+int64(since))/int64(time.Millisecond)
+	return lap
+}
+
+// charge gives a processor the time since the last reading. So a splitter is not charged for what
+// its children do.
+func (w *worker) charge(p *processor) {
+	w.charged, w.unrouted = p, w.time.lap()
+	w.meter.nanos[p.Rank].Add(int64(w.unrouted))
 }
 
 // countDeparture counts a FlowFile on a route, which gets the time of the step that chose it.
 func (w *worker) countDeparture(d *departure) {
-	route := w.engine.meters.routes[d.route]
-	w.meter.departures[route].Add(1)
-	if at := w.at.Load(); w.leftBy == nil && at != nil && at.Name == d.from {
-		w.leftBy = &w.meter.routeNanos[route]
+	w.meter.departures[d.route.Number].Add(1)
+	if w.charged != nil && w.charged.Name == d.from {
+		w.meter.routeNanos[d.route.Number].Add(int64(w.unrouted))
+		w.charged = nil
 	}
 }
 
@@ -123,7 +134,7 @@ func (e *Engine) Counters() Counters {
 func (e *Engine) componentTotals() (components []ComponentActivity) {
 	departures := func(routes ...*flow.Route) (counts []RelationshipActivity) {
 		for _, route := range routes {
-			i := e.meters.routes[route]
+			i := route.Number
 			counts = append(counts, RelationshipActivity{
 				Name:    route.Relationship.Name,
 				Count:   e.meters.total(func(m *meter) *atomic.Int64 { return &m.departures[i] }),

@@ -26,7 +26,7 @@ func (w *worker) process(p *processor, f *flowfile.FlowFile, try attempt) error 
 	d, err := w.settleStep(s)
 	handedOff := s.handoff != nil
 	w.endStep(s)
-	if handedOff && err == nil {
+	if handedOff && err == nil && f != &w.job.flowFile {
 		// A split can hand off any number of FlowFiles, so their answers must not pile up.
 		return w.follow(w.engine.desk.takeAnswers(w.job, p))
 	}

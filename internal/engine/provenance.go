@@ -95,10 +95,10 @@ func (s *step) sendChildren(parent *flowfile.FlowFile) error {
 		w.engine.date(c.flowFile, false)
 		e := event.Event{Component: p.Name, Relationship: c.route.Relationship.Name}
 		if c.fetchedFrom != "" {
-			e.Time, e.Type, e.TransitURI = now(), event.Fetch, c.fetchedFrom
+			e.Time, e.Type, e.TransitURI = w.time.millis, event.Fetch, c.fetchedFrom
 			w.tx.Record(&e, &s.before, c.flowFile)
 		} else if p.Spec.Routes {
-			e.Time, e.Type = now(), event.Route
+			e.Time, e.Type = w.time.millis, event.Route
 			w.tx.Record(&e, &s.before, c.flowFile)
 		}
 		if err := w.leave(c.flowFile, departure{from: p.Name, route: c.route}); err != nil {
@@ -137,6 +137,6 @@ func (s *step) record(after *flowfile.FlowFile, e event.Event) {
 	if s.recorded {
 		before = after
 	}
-	e.Time, e.Component, s.recorded = now(), s.processor.Name, true
+	e.Time, e.Component, s.recorded = s.worker.time.millis, s.processor.Name, true
 	s.worker.tx.Record(&e, before, after)
 }

@@ -22,7 +22,7 @@ type Rerun struct {
 
 func (r *Rerun) begin(tx *store.Tx) store.Stop {
 	tx.Record(&event.Event{
-		Time: now(), Type: event.Replay, Component: r.Component, Relationship: r.Relationship, Details: r.Details, Relatives: []flowfile.ID{r.Original},
+		Time: time.Now().UnixMilli(), Type: event.Replay, Component: r.Component, Relationship: r.Relationship, Details: r.Details, Relatives: []flowfile.ID{r.Original},
 	}, r.FlowFile, r.FlowFile)
 	return store.Stop{Component: r.Component, Relationship: r.Relationship}
 }

@@ -23,8 +23,6 @@ type departure struct {
 	rested bool
 }
 
-func now() int64 { return time.Now().UnixMilli() }
-
 // leave sends a FlowFile along a route.
 func (w *worker) leave(f *flowfile.FlowFile, d departure) error {
 	relationship, targets := d.route.Relationship.Name, d.route.Targets
@@ -46,7 +44,7 @@ func (w *worker) leave(f *flowfile.FlowFile, d departure) error {
 		w.hold(f, stop)
 		return nil
 	case len(targets) == 0:
-		drop := event.Event{Time: now(), Type: event.Drop, Component: d.from, Relationship: relationship, Details: d.failure}
+		drop := event.Event{Time: w.time.millis, Type: event.Drop, Component: d.from, Relationship: relationship, Details: d.failure}
 		w.tx.Record(&drop, f, f)
 		w.meter.noteLatency(drop.Time - f.Identity().LineageStartDate)
 		w.tally.ended.Add(1)

@@ -77,7 +77,7 @@ func (w *worker) endStep(s *step) {
 // call tries the processor once. With neither a route nor a failure, the FlowFile is to wait.
 func (s *step) call() (route *flow.Route, failure error) {
 	w, p := s.worker, s.processor
-	w.moveTo(p)
+	w.at.Store(p)
 	if answer := s.answer; answer != nil {
 		s.answer = nil
 		return s.accept(answer)
@@ -88,6 +88,7 @@ func (s *step) call() (route *flow.Route, failure error) {
 		relationship, err = p.Component.Process(w.engine.working, s, s.flowFile)
 		return err
 	})
+	w.charge(p)
 	switch h := s.handoff; {
 	case h == nil:
 	case failure != nil:
@@ -162,11 +163,12 @@ func (s *step) Emit(relationship string, f *flowfile.FlowFile) error {
 		if s.worker.outOfTime() {
 			return component.ErrStopped
 		}
+		s.worker.charge(s.processor)
 		if s.fatal = s.sendChildren(&s.before); s.fatal != nil {
 			return s.fatal
 		}
 		s.recorded = false
-		s.worker.moveTo(s.processor)
+		s.worker.at.Store(s.processor)
 	}
 	c := child{flowFile: f, route: route}
 	if s.fetched == f {

@@ -23,8 +23,9 @@ type worker struct {
 
 	// For status and metrics.
 	at       atomic.Pointer[processor]
-	atSince  time.Duration
-	leftBy   *atomic.Int64 // the time of the route that the present step has taken
+	time     stopwatch
+	charged  *processor    // the last to be, until a route has been given its time too
+	unrouted time.Duration // that time
 	meter    *meter
 	activity atomic.Int32
 	tally    tally
@@ -57,6 +58,7 @@ func (w *worker) run() {
 
 func (w *worker) do(j *job) {
 	w.job = j
+	w.time.lap()
 	suspended, err := false, w.begin(j)
 	if err == nil && j.handsOff {
 		suspended, err = w.followAnswers()
@@ -65,7 +67,7 @@ func (w *worker) do(j *job) {
 		w.finish(j, err)
 	}
 	w.job = nil
-	w.moveTo(nil)
+	w.at.Store(nil)
 	w.activity.Store(idle)
 	w.tally.jobs.Add(1)
 }
@@ -89,9 +91,12 @@ func (w *worker) begin(j *job) error {
 
 func (w *worker) finish(j *job, err error) {
 	settled := j.listener()
-	if err == nil {
+	switch {
+	case err == nil && j.unhurried && j.watchers == nil:
+		w.tx.CommitUnhurried(settled)
+	case err == nil:
 		w.tx.Commit(settled)
-	} else {
+	default:
 		if j.handsOff {
 			w.engine.desk.dismiss(j)
 		}
@@ -168,6 +173,6 @@ func (w *worker) mustGiveUp() bool {
 
 // record adds an event that leaves a FlowFile as it is.
 func (w *worker) record(f *flowfile.FlowFile, e event.Event) {
-	e.Time = now()
+	e.Time = w.time.millis
 	w.tx.Record(&e, f, f)
 }

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"slices"
 	"strings"
+	"unsafe"
 
 	"github.com/sluice/sluice/flowfile"
 	"github.com/sluice/sluice/internal/secret"
@@ -13,6 +14,9 @@ import (
 // maxRemembered bounds the names for which an encoder remembers the policy's verdict.
 const maxRemembered = 1024
 
+// querySuffix marks an attribute that holds a URL's query.
+const querySuffix = ".query.string"
+
 // Policy says what history may not hold. The zero Policy keeps everything.
 type Policy struct {
 	// Redacted reports whether the value of an attribute is kept out.
@@ -21,15 +25,17 @@ type Policy struct {
 	OmitContent bool
 }
 
-// Encoder writes runs of events. Stored content that is not in a [Blob] is omitted.
+// Encoder writes runs of events, and can take turns between several. Stored content that is not in a [Blob] is omitted.
 type Encoder struct {
 	policy   Policy
 	redacted map[string]bool
-	run
+	// plain has names that were last seen at each position, and that the policy has no rule for.
+	plain [32]string
+	*Run
 }
 
-// run is what the next event is encoded against.
-type run struct {
+// Run is what the next event is encoded against. The zero Run is at its start.
+type Run struct {
 	started    bool
 	time       int64
 	identity   flowfile.Identity
@@ -39,7 +45,7 @@ type run struct {
 
 // NewEncoder returns an encoder at the start of a run.
 func NewEncoder(policy Policy) *Encoder {
-	return &Encoder{policy: policy, redacted: map[string]bool{}}
+	return &Encoder{policy: policy, redacted: map[string]bool{}, Run: new(Run)}
 }
 
 // StartOver begins a run that can be decoded without those before it.
@@ -47,9 +53,6 @@ func (e *Encoder) StartOver() {
 	clear(e.attributes)
 	e.started, e.time, e.identity, e.content, e.attributes = false, 0, flowfile.Identity{}, flowfile.Content{}, e.attributes[:0]
 }
-
-// ExchangeRuns lets each of two encoders with one policy go on with the other's run.
-func (e *Encoder) ExchangeRuns(other *Encoder) { e.run, other.run = other.run, e.run }
 
 // Append appends an event that took a FlowFile from before to after, which may be the same.
 func (e *Encoder) Append(b []byte, event *Event, before, after *flowfile.FlowFile) []byte {
@@ -124,7 +127,7 @@ func (e *Encoder) appendState(b []byte, f *flowfile.FlowFile) []byte {
 // appendAttributes compares by position, since attributes keep their order as they are set.
 func (e *Encoder) appendAttributes(b []byte, flagsAt int, attributes []flowfile.Attribute) []byte {
 	known, same := e.attributes, 0
-	for same < len(attributes) && same < len(known) && attributes[same] == known[same] {
+	for same < len(attributes) && same < len(known) && equal(attributes[same].Name, known[same].Name) && equal(attributes[same].Value, known[same].Value) {
 		same++
 	}
 	if same == len(attributes) && same == len(known) {
@@ -133,19 +136,35 @@ func (e *Encoder) appendAttributes(b []byte, flagsAt int, attributes []flowfile.
 	b[flagsAt] |= newAttributes
 	b = binary.AppendUvarint(b, uint64(len(attributes)))
 	for i := same; i < len(attributes); i++ {
-		a := attributes[i]
+		a := &attributes[i]
 		switch {
-		case i >= len(known) || known[i].Name != a.Name:
+		case i >= len(known) || !equal(known[i].Name, a.Name):
 			b = wire.AppendString(binary.AppendUvarint(b, uint64(i+1)<<1|1), a.Name)
-		case known[i].Value != a.Value:
+		case !equal(known[i].Value, a.Value):
 			b = binary.AppendUvarint(b, uint64(i+1)<<1)
 		default:
 			continue
 		}
-		b = wire.AppendString(b, e.Shown(a))
+		b = wire.AppendString(b, e.shownAt(i, a))
 	}
 	e.attributes = append(known[:same], attributes[same:]...)
 	return append(b, 0)
+}
+
+// equal is ==, but without a call in the usual case, where one string is a copy of the other.
+func equal(a, b string) bool {
+	return len(a) == len(b) && (unsafe.StringData(a) == unsafe.StringData(b) || a == b)
+}
+
+// shownAt is Shown, which it spares a name that stood at this position before.
+func (e *Encoder) shownAt(position int, a *flowfile.Attribute) string {
+	if plain := &e.plain[position%len(e.plain)]; *plain == "" || !equal(*plain, a.Name) {
+		if e.policy.Redacted != nil && (e.redacts(a.Name) || strings.HasSuffix(a.Name, querySuffix)) {
+			return e.Shown(*a)
+		}
+		*plain = a.Name
+	}
+	return e.policy.Secrets.Mask(a.Value)
 }
 
 // Shown returns an attribute's value as the policy lets history show it.
@@ -154,7 +173,7 @@ func (e *Encoder) Shown(a flowfile.Attribute) string {
 		if e.redacts(a.Name) {
 			return secret.Redacted
 		}
-		if strings.HasSuffix(a.Name, ".query.string") {
+		if strings.HasSuffix(a.Name, querySuffix) {
 			a.Value = e.shownQuery(a.Value)
 		}
 	}

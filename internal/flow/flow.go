@@ -96,6 +96,8 @@ type Route struct {
 	Relationship component.Relationship
 	Targets      []Target
 	Holds        bool
+	// Number is for the engine, which numbers the routes to count what takes each.
+	Number int
 }
 
 // Target is one processor that a route leads to.

@@ -8,7 +8,9 @@ package limit
 import (
 	"context"
 	"errors"
+	"runtime"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -17,6 +19,9 @@ var (
 	ErrClosed  = errors.New("limit: closed")
 	ErrNoPlace = errors.New("limit: no place")
 )
+
+// lingerTurns is how often an idle worker yields before it sleeps: some tens of microseconds.
+const lingerTurns = 200
 
 // Config is the engine-level limit.
 type Config struct {
@@ -53,6 +58,10 @@ type Limiter[J any] struct {
 	work       sync.Cond // workers wait for ready
 	parkedRoom sync.Cond // Unpark waits for room in parked
 	closed     bool
+
+	pressed   bool        // a source has had to wait, and no worker has lingered in vain since
+	lingering bool        // a worker looks at roused instead of waiting for work
+	roused    atomic.Bool // there is work for it
 
 	ready    queue[Ticket[J]] // have a worker, whose goroutine has not picked them up yet
 	runnable queue[Ticket[J]] // wait only for a worker
@@ -100,11 +109,28 @@ func (l *Limiter[J]) Next(last Ticket[J]) (Ticket[J], bool) {
 		if l.closed {
 			return Ticket[J]{}, false
 		}
-		l.work.Wait()
+		if l.pressed && !l.lingering {
+			l.linger()
+		} else {
+			l.work.Wait()
+		}
 	}
 	ticket := l.ready.pop()
 	l.wakeWorker()
 	return ticket, true
+}
+
+// linger keeps one idle worker awake for a moment after a source has had to wait. More work is then
+// microseconds away, and a core that has gone to sleep takes longer to wake than a queue to drain.
+func (l *Limiter[J]) linger() {
+	l.lingering = true
+	l.roused.Store(false)
+	l.mu.Unlock()
+	for turn := 0; turn < lingerTurns && !l.roused.Load(); turn++ {
+		runtime.Gosched()
+	}
+	l.mu.Lock()
+	l.lingering, l.pressed = false, l.roused.Load()
 }
 
 // Unpark hands over parked work that is due. It takes turns with queued messages, whatever is
@@ -169,7 +195,11 @@ func (l *Limiter[J]) room() int {
 
 // wakeWorker wakes one worker, which wakes the next if there is more to do.
 func (l *Limiter[J]) wakeWorker() {
-	if l.ready.len > 0 {
+	switch {
+	case l.ready.len == 0:
+	case l.lingering && !l.roused.Load():
+		l.roused.Store(true)
+	default:
 		l.work.Signal()
 	}
 }

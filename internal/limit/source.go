@@ -83,6 +83,7 @@ func (s *Source[J]) enter(ctx context.Context, message *Message[J]) error {
 	}
 	element := s.waiting.PushBack(w)
 	l.waiters++
+	l.pressed = true
 	l.mu.Unlock()
 
 	select {

@@ -42,13 +42,22 @@ func NewMasker(secrets []string) *Masker {
 }
 
 // Finds reports whether text holds a secret.
-func (m *Masker) Finds(text string) bool {
-	return m != nil && slices.ContainsFunc(m.spellings, func(s string) bool { return strings.Contains(text, s) })
+func (m *Masker) Finds(text string) bool { return m != nil && m.finds(text) }
+
+func (m *Masker) finds(text string) bool {
+	return slices.ContainsFunc(m.spellings, func(s string) bool { return strings.Contains(text, s) })
 }
 
 // Mask returns text with its secrets replaced.
 func (m *Masker) Mask(text string) string {
-	if !m.Finds(text) {
+	if m == nil { // apart from the rest, so that it is inlined
+		return text
+	}
+	return m.mask(text)
+}
+
+func (m *Masker) mask(text string) string {
+	if !m.finds(text) {
 		return text
 	}
 	return m.replacer.Replace(text)

@@ -11,7 +11,7 @@ import (
 
 const (
 	// linger is how long a commit that nobody waits for is put off, so that one sync serves more.
-	linger = 10 * time.Millisecond
+	linger = 25 * time.Millisecond
 	// upkeepInterval is how often the committer runs retention and looks at the disk.
 	upkeepInterval = 250 * time.Millisecond
 

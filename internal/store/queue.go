@@ -20,10 +20,10 @@ const (
 	maxSpilledBytes = 16 << 20
 
 	// A commit that nobody waits for is put off until this much has gathered, or a moment has passed.
-	worthCommitting      = maxUnsettled / 4
-	worthCommittingBytes = 2 << 20
+	worthCommitting      = maxUnsettled / 2
+	worthCommittingBytes = 4 << 20
 
-	maxSparePages = 16
+	maxSparePages = 32
 )
 
 // page is a frame being filled, with what must happen once it is synced.
@@ -42,6 +42,7 @@ type commitQueue struct {
 	pending []*page
 	spare   []*page
 	closed  bool
+	told    []func(error) // room for finish, which is the committer's alone
 
 	unsettled, unsettledBytes int // those being committed included
 	gathered, gatheredBytes   int // those in pending
@@ -55,7 +56,7 @@ func (q *commitQueue) init() {
 }
 
 // add queues the current part of a transaction.
-func (q *commitQueue) add(tx *Tx, kind byte, done func(error)) {
+func (q *commitQueue) add(tx *Tx, kind byte, done func(error), awaited bool) {
 	maxBytes := maxUnsettledBytes
 	if kind == stageEntry {
 		maxBytes = maxSpilledBytes
@@ -76,7 +77,7 @@ func (q *commitQueue) add(tx *Tx, kind byte, done func(error)) {
 	p.add(tx, kind, done)
 	q.unsettled, q.gathered = q.unsettled+1, q.gathered+1
 	q.unsettledBytes, q.gatheredBytes = q.unsettledBytes+p.size()-before, q.gatheredBytes+p.size()-before
-	urgent := done != nil || len(tx.part.operations) > 0 || q.gathered >= worthCommitting || q.gatheredBytes >= worthCommittingBytes
+	urgent := awaited || len(tx.part.operations) > 0 || q.gathered >= worthCommitting || q.gatheredBytes >= worthCommittingBytes
 	q.mu.Unlock()
 	if urgent {
 		signal(q.urgent)
@@ -94,7 +95,7 @@ func (q *commitQueue) openPage() *page {
 	if n := len(q.spare); n > 0 {
 		p, q.spare = q.spare[n-1], q.spare[:n-1]
 	} else {
-		p = &page{}
+		p = &page{Frame: journal.Frame{Events: make([]byte, 0, frameSize+frameSize/8)}}
 	}
 	p.Earliest = math.MaxInt64
 	q.pending = append(q.pending, p)
@@ -112,14 +113,15 @@ func (q *commitQueue) take() []*page {
 
 // finish makes room, and then tells each transaction in pages how it ended.
 func (q *commitQueue) finish(pages []*page, err error) {
-	var done []func(error)
+	done := q.told[:0]
 	q.mu.Lock()
 	for _, p := range pages {
 		done = append(done, p.done...)
+		clear(p.done)
 		q.unsettled -= p.messages
 		q.unsettledBytes -= p.size()
 		if len(q.spare) < maxSparePages {
-			*p = page{Frame: journal.Frame{Events: reuse(p.Events), Changes: reuse(p.Changes)}}
+			*p = page{Frame: journal.Frame{Events: reuse(p.Events), Changes: reuse(p.Changes)}, done: p.done[:0]}
 			q.spare = append(q.spare, p)
 		}
 	}
@@ -128,6 +130,8 @@ func (q *commitQueue) finish(pages []*page, err error) {
 	for _, f := range done {
 		f(err)
 	}
+	clear(done)
+	q.told = done
 }
 
 func (q *commitQueue) close() {

@@ -21,11 +21,12 @@ type Tx struct {
 	flowFiles *event.Encoder
 	scratch   []byte
 	groups    groupNamer
-	work
+	*Draft
 }
 
-// work is what a transaction has gathered.
-type work struct {
+// Draft is what a transaction has gathered.
+type Draft struct {
+	run     event.Run
 	part    part
 	id      uint64 // given only to a transaction that stages changes or writes state
 	staged  bool
@@ -45,15 +46,19 @@ type part struct {
 // NewTx returns an empty transaction.
 func (s *Store) NewTx() *Tx {
 	tx := &Tx{store: s, events: event.NewEncoder(s.options.History), flowFiles: event.NewEncoder(event.Policy{})}
-	tx.startPart()
+	tx.Swap(nil)
 	return tx
 }
 
-// Exchange swaps what two transactions have gathered, so that a worker can set a message aside and
-// keep its own caches.
-func (tx *Tx) Exchange(other *Tx) {
-	tx.work, other.work = other.work, tx.work
-	tx.events.ExchangeRuns(other.events)
+// Swap goes on with another draft, or with a new one if that is nil, and returns the one it had. So
+// a worker can set a message aside and keep its own caches.
+func (tx *Tx) Swap(other *Draft) *Draft {
+	if other == nil {
+		other = &Draft{part: part{earliest: math.MaxInt64}}
+	}
+	had := tx.Draft
+	tx.Draft, tx.events.Run = other, &other.run
+	return had
 }
 
 // Record adds an event that took a FlowFile from before to after. Its content must be in memory
@@ -71,10 +76,17 @@ func (tx *Tx) Record(e *event.Event, before, after *flowfile.FlowFile) {
 
 // Commit hands the transaction over. Done, if not nil, is called when it has settled or never
 // will, and must not block. Commit waits only when too much is unsettled.
-func (tx *Tx) Commit(done func(error)) {
-	tx.store.waiting.Add(-tx.removed.Waiting)
-	tx.store.held.Add(-tx.removed.Held)
-	tx.store.queue.add(tx, settleEntry, done)
+func (tx *Tx) Commit(done func(error)) { tx.commit(done, done != nil) }
+
+// CommitUnhurried is Commit for when nothing waits for done, so that one sync can serve more.
+func (tx *Tx) CommitUnhurried(done func(error)) { tx.commit(done, false) }
+
+func (tx *Tx) commit(done func(error), awaited bool) {
+	if tx.removed != (Counts{}) {
+		tx.store.waiting.Add(-tx.removed.Waiting)
+		tx.store.held.Add(-tx.removed.Held)
+	}
+	tx.store.queue.add(tx, settleEntry, done, awaited)
 	tx.reset()
 }
 
@@ -96,7 +108,7 @@ func (tx *Tx) Abort() {
 	tx.store.held.Add(-tx.added.Held)
 	tx.store.state.close(tx.id)
 	tx.part.operations = tx.part.operations[:0]
-	tx.store.queue.add(tx, discardEntry, nil)
+	tx.store.queue.add(tx, discardEntry, nil, false)
 	tx.reset()
 }
 
@@ -122,7 +134,7 @@ func (tx *Tx) Spill(done func(error)) {
 		tx.staged = true
 		tx.identify()
 	}
-	tx.store.queue.add(tx, stageEntry, done)
+	tx.store.queue.add(tx, stageEntry, done, done != nil)
 	tx.startPart()
 }
 
