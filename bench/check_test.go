@@ -41,14 +41,16 @@ func TestTargetNoticesLostOrders(t *testing.T) {
 }
 
 func TestTableJudgesTargets(t *testing.T) {
-	peak := func(u usage) float64 { return float64(u.peak) }
+	paired := figure{name: "paired", of: func(u usage, _ float64) float64 { return float64(u.peak) }}
+	ours := &contender{runs: []usage{{peak: 1000}, {peak: 3000}, {peak: 8000}}}
+	theirs := &contender{name: "Benthos", runs: []usage{{peak: 2000}, {peak: 1000}, {peak: 9000}}}
 	var table strings.Builder
 	err := printTable(&table, []row{
-		compare("paired", 0, []usage{{peak: 1000}, {peak: 3000}, {peak: 8000}}, []usage{{peak: 2000}, {peak: 1000}, {peak: 9000}}, peak, atLeast(1)),
+		ours.beside(theirs, paired, atLeast(1)),
 		{name: "small", value: 149.9, digits: 1, target: under(150)},
 		{name: "unknown", value: math.NaN(), target: under(150)},
 	})
-	want := "Sluice Benthos Ratio (range) Target paired 3,000 2,000 0.89 (0.50 to 3.00) at least 1: missed " +
+	want := "Sluice Beside Ratio (range) Target paired 3,000 Benthos 2,000 0.89 (0.50 to 3.00) at least 1: missed " +
 		"small 149.9 under 150: met unknown - under 150: not measured"
 	if err != nil || strings.Join(strings.Fields(table.String()), " ") != want {
 		t.Errorf("got error %v and\n%s", err, &table)

@@ -43,44 +43,32 @@ func kafka(ctx context.Context, l *lab) ([]row, error) {
 		return nil, err
 	}
 
-	programs := [2]func(output string) *exec.Cmd{
-		func(output string) *exec.Cmd {
-			return l.runFlow(ctx, "kafka.yaml", "--once", "--param", "brokers="+b.address, "--param", "input="+input, "--param", "output="+output)
-		},
-		func(output string) *exec.Cmd {
-			return l.command(ctx, loop, "-brokers", b.address, "-input", input, "-output", output, "-records", strconv.FormatInt(records, 10))
-		},
+	runs := 0
+	mover := func(name string, program func(output string) *exec.Cmd) *contender {
+		return &contender{name: name, items: records, run: func() (usage, error) {
+			runs++
+			output := fmt.Sprint(input, "-", runs)
+			return b.move(ctx, l, program(output), output, want)
+		}}
 	}
-	var used [2][]usage
-	for round := range l.rounds {
-		log.Printf("kafka: round %d of %d", round+1, l.rounds)
-		if err := os.RemoveAll(l.data()); err != nil {
-			return nil, err
-		}
-		for i := range programs {
-			turn := (round + i) % 2 // each goes first in turn
-			output := fmt.Sprintf("%s-%d-%d", input, round, turn)
-			u, err := b.move(ctx, l, programs[turn](output), output, want)
-			if err != nil {
-				return nil, err
-			}
-			used[turn] = append(used[turn], u)
-		}
+	ours := mover("Sluice", func(output string) *exec.Cmd {
+		return l.runFlow(ctx, "kafka.yaml", "--once", "--param", "brokers="+b.address, "--param", "input="+input, "--param", "output="+output)
+	})
+	bare := mover("bare loop", func(output string) *exec.Cmd {
+		return l.command(ctx, loop, "-brokers", b.address, "-input", input, "-output", output, "-records", strconv.FormatInt(records, 10))
+	})
+	// A new broker spends its first seconds compiling itself.
+	if err := l.race(1, ours, bare); err != nil {
+		return nil, err
 	}
-
-	n := float64(records)
-	rate := compare("", 0, used[0], used[1], func(u usage) float64 { return n / u.elapsed.Seconds() }, nil)
-	cpu := compare("", 0, used[0], used[1], func(u usage) float64 { return u.cpu.Seconds() * 1e6 / n }, nil)
-	peak := compare("", 0, used[0], used[1], func(u usage) float64 { return megabytes(u.peak) }, nil)
+	if err := l.race(l.rounds, ours, bare); err != nil {
+		return nil, err
+	}
 	return []row{
-		{name: "records moved, each key in order", value: n},
-		{name: "records a second", value: rate.value},
-		{name: "  the bare loop's", value: rate.peer},
-		{name: "  Sluice's as a share of that, %", value: 100 * median(rate.ratios), target: atLeast(50)},
-		{name: "CPU a record, µs", value: cpu.value, digits: 2},
-		{name: "  the bare loop's", value: cpu.peer, digits: 2},
-		{name: "peak memory, MB", value: peak.value, digits: 1, target: under(200)},
-		{name: "  the bare loop's", value: peak.peer, digits: 1},
+		{name: "records moved, each key in order", value: float64(records)},
+		ours.beside(bare, rate, atLeast(0.6)),
+		ours.beside(bare, cpu, nil),
+		ours.beside(bare, peak, nil),
 	}, nil
 }
 

@@ -21,6 +21,7 @@ type toolbox struct {
 	root   string // of Sluice's module
 	dir    string // temporary
 	sluice string
+	built  map[string]string
 }
 
 func newToolbox(ctx context.Context, parent string) (*toolbox, error) {
@@ -28,7 +29,7 @@ func newToolbox(ctx context.Context, parent string) (*toolbox, error) {
 	if err != nil {
 		return nil, fmt.Errorf("find Sluice's source, which must hold the working directory: %w", err)
 	}
-	t := &toolbox{root: strings.TrimSpace(string(root))}
+	t := &toolbox{root: strings.TrimSpace(string(root)), built: map[string]string{}}
 	if parent, err = filepath.Abs(parent); err != nil {
 		return nil, err
 	}
@@ -43,6 +44,9 @@ func newToolbox(ctx context.Context, parent string) (*toolbox, error) {
 
 // build compiles the main package in a directory of the repository, and returns the program's path.
 func (t *toolbox) build(ctx context.Context, source string) (string, error) {
+	if program, built := t.built[source]; built {
+		return program, nil
+	}
 	log.Print("building ", source)
 	program := filepath.Join(t.dir, filepath.Base(source))
 	if runtime.GOOS == "windows" {
@@ -53,6 +57,7 @@ func (t *toolbox) build(ctx context.Context, source string) (string, error) {
 	if output, err := cmd.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("build %s: %w\n%s", source, err, output)
 	}
+	t.built[source] = program
 	return program, nil
 }
 
@@ -85,6 +90,17 @@ func (l *lab) command(ctx context.Context, program string, args ...string) *exec
 // runFlow returns the command that runs a flow with Sluice's default settings.
 func (l *lab) runFlow(ctx context.Context, flow string, args ...string) *exec.Cmd {
 	return l.command(ctx, l.sluice, append([]string{"run", l.flow(flow), "--listen", "off", "--data", l.data()}, args...)...)
+}
+
+// runBenthos returns the command that runs one of Benthos's configurations.
+func (l *lab) runBenthos(ctx context.Context, config string, environment ...string) (*exec.Cmd, error) {
+	peer, err := l.build(ctx, "bench/peer")
+	return with(l.command(ctx, peer, "run", l.flow(config)), environment...), err
+}
+
+func with(cmd *exec.Cmd, environment ...string) *exec.Cmd {
+	cmd.Env = append(cmd.Env, environment...)
+	return cmd
 }
 
 type status struct {

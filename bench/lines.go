@@ -2,6 +2,7 @@ package main
 
 import (
 	"bufio"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -31,9 +32,11 @@ func (s lineSet) check(r io.Reader) error {
 	for scanner.Scan() {
 		got.add(scanner.Bytes())
 	}
+	return cmp.Or(scanner.Err(), s.compare(got))
+}
+
+func (s lineSet) compare(got lineSet) error {
 	switch {
-	case scanner.Err() != nil:
-		return scanner.Err()
 	case got.count != s.count:
 		return fmt.Errorf("%d lines, want %d", got.count, s.count)
 	case got != s:

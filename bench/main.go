@@ -29,10 +29,17 @@ type benchmark struct {
 
 var benchmarks = []benchmark{
 	{"route", "filter a million JSON log lines, beside Benthos", route},
+	{"http", "the same behind ListenHTTP, beside Benthos and bare net/http", listen},
+	{"kafka", "move a million Kafka records, beside a bare franz-go loop", kafka},
+	{"regroup", "split a million lines and merge them by the thousand, beside Benthos", regroup},
+	{"limit", "route with the flow limit on, beside off", flowLimit},
+	{"slowsync", "route with 2 ms added to every sync, beside none", slowSync},
+	{"tenfold", "route ten million lines, beside one million", tenfold},
+	{"concurrency", "split into a slow service on five workers, beside one", concurrency},
+	{"soak", "offer ten times what a slow service takes, for ten minutes", soak},
 	{"split", "split a 1 GB file into lines", split},
 	{"roundtrip", "split a file of a million lines and merge it again", roundtrip},
 	{"relay", "relay 500 HTTP clients to a target that is stuck", relay},
-	{"kafka", "move a million Kafka records, beside a bare franz-go loop", kafka},
 	{"search", "find one message among ten million", search},
 	{"parked", "start with a million FlowFiles parked", parked},
 }
@@ -65,7 +72,7 @@ func parseArguments() (chosen []benchmark, opts options) {
 	flags.Usage = func() {
 		log.Print("Usage: go run ./bench [flags] [NAME...]\n\nBenchmarks:")
 		for _, b := range benchmarks {
-			log.Printf("  %-11s%s", b.name, b.summary)
+			log.Printf("  %-13s%s", b.name, b.summary)
 		}
 		log.Print("\nFlags:")
 		flags.PrintDefaults()

@@ -124,6 +124,11 @@ func (l *lab) measureFrom(input string, cmd *exec.Cmd, want lineSet) (usage, err
 // measure runs a program to its end, and checks the lines that it printed. They go to a file, so
 // that reading them takes no CPU from the program.
 func (l *lab) measure(cmd *exec.Cmd, want lineSet) (usage, error) {
+	return l.measureWhile(cmd, want, (*process).wait)
+}
+
+// measureWhile is measure for a program that drive keeps busy, and ends.
+func (l *lab) measureWhile(cmd *exec.Cmd, want lineSet, drive func(*process) (usage, error)) (usage, error) {
 	output, err := os.CreateTemp(l.scratch, "*.out")
 	if err != nil {
 		return usage{}, err
@@ -135,7 +140,8 @@ func (l *lab) measure(cmd *exec.Cmd, want lineSet) (usage, error) {
 	if err != nil {
 		return usage{}, err
 	}
-	used, err := p.wait()
+	defer p.kill()
+	used, err := drive(p)
 	if err != nil {
 		return used, err
 	}

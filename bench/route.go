@@ -2,60 +2,114 @@ package main
 
 import (
 	"context"
-	"log"
-	"os"
+	"fmt"
 	"os/exec"
 )
+
+const limitOn, limitOff = "FLOGO_FLOW_CONTROL_EVENTS=true", "FLOGO_FLOW_CONTROL_EVENTS=false"
+
+// logFile is the input of route.yaml.
+type logFile struct {
+	path      string
+	all, kept lineSet
+}
+
+func (l *lab) newLog(fullSize int64) (file logFile, err error) {
+	lines := l.scaled(fullSize, 100)
+	file.path = l.path(fmt.Sprint(fullSize, ".jsonl"))
+	file.all, file.kept, err = writeLog(file.path, func(written lineSet) bool { return written.count == lines })
+	return file, err
+}
+
+// filter is a program that reads the log on standard input, and must print the lines to keep.
+func (l *lab) filter(name string, input logFile, program func() (*exec.Cmd, error)) *contender {
+	return &contender{name: name, items: input.all.count, run: func() (usage, error) {
+		cmd, err := program()
+		if err != nil {
+			return usage{}, err
+		}
+		return l.measureFrom(input.path, cmd, input.kept)
+	}}
+}
+
+func (l *lab) router(ctx context.Context, name string, input logFile, limit string) *contender {
+	return l.filter(name, input, func() (*exec.Cmd, error) { return with(l.runFlow(ctx, "route.yaml", "--once"), limit), nil })
+}
 
 // route has Sluice and Benthos filter the same log lines. Sluice keeps provenance and content on
 // disk, as it does by default; Benthos keeps nothing.
 func route(ctx context.Context, l *lab) ([]row, error) {
-	peer, err := l.build(ctx, "bench/peer")
+	input, err := l.newLog(1_000_000)
 	if err != nil {
 		return nil, err
 	}
-	lines := l.scaled(1_000_000, 100)
-	input := l.path("input.jsonl")
-	_, kept, err := writeLog(input, func(written lineSet) bool { return written.count == lines })
-	if err != nil {
+	ours := l.router(ctx, "Sluice", input, limitOn)
+	benthos := l.filter("Benthos", input, func() (*exec.Cmd, error) { return l.runBenthos(ctx, "route.benthos.yaml", "GOGC=400") })
+	if err := l.race(l.rounds, ours, benthos); err != nil {
 		return nil, err
 	}
-	filter := func(cmd *exec.Cmd, results *[]usage) error {
-		used, err := l.measureFrom(input, cmd, kept)
-		*results = append(*results, used)
-		return err
-	}
-
-	var ours, theirs []usage
-	for round := range l.rounds {
-		log.Printf("route: round %d of %d", round+1, l.rounds)
-		if err := os.RemoveAll(l.data()); err != nil {
-			return nil, err
-		}
-		benthos := l.command(ctx, peer, "run", l.flow("route.benthos.yaml"))
-		benthos.Env = append(benthos.Env, "GOGC=400")
-		turns := [2]func() error{
-			func() error { return filter(l.runFlow(ctx, "route.yaml", "--once"), &ours) },
-			func() error { return filter(benthos, &theirs) },
-		}
-		for i := range turns {
-			if err := turns[(round+i)%2](); err != nil { // each goes first in turn
-				return nil, err
-			}
-		}
-	}
-	disk, err := l.dataSize()
-	if err != nil {
-		return nil, err
-	}
-
-	n := float64(lines)
+	disk, err := l.indexedSize(ctx, l.router(ctx, "Sluice, for its size on disk", input, limitOn))
+	lines := float64(input.all.count)
 	return []row{
-		{name: "lines read", value: n},
-		{name: "lines kept, the same by both", value: float64(kept.count)},
-		compare("lines a second", 0, ours, theirs, func(u usage) float64 { return n / u.elapsed.Seconds() }, atLeast(1)),
-		compare("CPU a line, µs", 2, ours, theirs, func(u usage) float64 { return u.cpu.Seconds() * 1e6 / n }, nil),
-		compare("peak memory, MB", 1, ours, theirs, func(u usage) float64 { return megabytes(u.peak) }, nil),
-		{name: "disk a line, bytes", value: float64(disk) / n},
-	}, nil
+		{name: "lines read", value: lines},
+		{name: "lines kept, the same by both", value: float64(input.kept.count)},
+		ours.beside(benthos, rate, atLeast(2)),
+		ours.beside(benthos, cpu, nil),
+		ours.beside(benthos, peak, atMost(2)),
+		{name: "input a line, bytes", value: float64(input.all.bytes) / lines},
+		{name: "disk a line with its index, bytes", value: float64(disk) / lines, target: atMost(160)},
+	}, err
+}
+
+// indexedSize returns the size of a run's data directory, once a search has indexed it.
+func (l *lab) indexedSize(ctx context.Context, c *contender) (int64, error) {
+	if err := l.race(1, c); err != nil {
+		return 0, err
+	}
+	if err := l.command(ctx, l.sluice, "provenance", "search", "--data", l.data(), "--attr", "level=none").Run(); err != nil {
+		return 0, fmt.Errorf("sluice provenance search: %w", err)
+	}
+	return l.dataSize()
+}
+
+func flowLimit(ctx context.Context, l *lab) ([]row, error) {
+	input, err := l.newLog(1_000_000)
+	if err != nil {
+		return nil, err
+	}
+	return l.duel(l.router(ctx, "limit on", input, limitOn), l.router(ctx, "limit off", input, limitOff), atLeast(0.9), nil)
+}
+
+func slowSync(ctx context.Context, l *lab) ([]row, error) {
+	input, err := l.newLog(1_000_000)
+	if err != nil {
+		return nil, err
+	}
+	delayed := func(name, delay string) *contender {
+		return l.filter(name, input, func() (*exec.Cmd, error) {
+			program, err := l.build(ctx, "bench/slowdisk")
+			return with(l.command(ctx, program, "-flow", l.flow("route.yaml"), "-data", l.data(), "-delay", delay), limitOn), err
+		})
+	}
+	return l.duel(delayed("2 ms", "2ms"), delayed("no delay", "0"), atLeast(0.8), nil)
+}
+
+func tenfold(ctx context.Context, l *lab) ([]row, error) {
+	usual, err := l.newLog(1_000_000)
+	if err != nil {
+		return nil, err
+	}
+	large, err := l.newLog(10_000_000)
+	if err != nil {
+		return nil, err
+	}
+	return l.duel(l.router(ctx, "all", large, limitOn), l.router(ctx, "a tenth", usual, limitOn), atLeast(0.85), within(0.15))
+}
+
+// duel compares two contenders' rates and memory.
+func (l *lab) duel(ours, peer *contender, rateGoal, memoryGoal *target) ([]row, error) {
+	if err := l.race(l.rounds, ours, peer); err != nil {
+		return nil, err
+	}
+	return []row{{name: "lines", value: float64(ours.items)}, ours.beside(peer, rate, rateGoal), ours.beside(peer, peak, memoryGoal)}, nil
 }

@@ -10,8 +10,8 @@ import (
 )
 
 func TestBenchmarksPassTheirChecks(t *testing.T) {
-	// Route is left out, since building its peer takes minutes.
-	benchmarks := slices.DeleteFunc(slices.Clone(benchmarks), func(b benchmark) bool { return b.name == "route" })
+	// Building Benthos takes minutes.
+	benchmarks := slices.DeleteFunc(slices.Clone(benchmarks), func(b benchmark) bool { return strings.Contains(b.summary, "Benthos") })
 	var table strings.Builder
 	err := run(t.Context(), benchmarks, options{size: 0.002, rounds: 2, dir: os.TempDir()}, &table)
 	t.Log(&table)

@@ -17,7 +17,8 @@ type row struct {
 	value float64
 	// digits is how many to show after the point.
 	digits int
-	// peer and ratios are set in a comparison. Ratios has Sluice's figure over the peer's, for each round.
+	// beside, peer and ratios are set in a comparison. Ratios has Sluice's figure over the peer's, for each round.
+	beside string
 	peer   float64
 	ratios []float64
 	// target judges the median ratio of a comparison, and otherwise the value.
@@ -37,15 +38,12 @@ func under(limit float64) *target {
 	return &target{fmt.Sprint("under ", limit), func(v float64) bool { return v < limit }}
 }
 
-// compare makes a row from paired rounds. Taking the ratio within each pair cancels slow changes in
-// the machine's load.
-func compare(name string, digits int, ours, theirs []usage, figure func(usage) float64, goal *target) row {
-	var values, peers, ratios []float64
-	for i := range ours {
-		value, peer := figure(ours[i]), figure(theirs[i])
-		values, peers, ratios = append(values, value), append(peers, peer), append(ratios, value/peer)
-	}
-	return row{name: name, value: median(values), digits: digits, peer: median(peers), ratios: ratios, target: goal}
+func atMost(limit float64) *target {
+	return &target{fmt.Sprint("at most ", limit), func(v float64) bool { return v <= limit }}
+}
+
+func within(share float64) *target {
+	return &target{fmt.Sprint("1 ± ", share), func(v float64) bool { return math.Abs(v-1) <= share }}
 }
 
 func median(values []float64) float64 {
@@ -66,22 +64,22 @@ func printTable(out io.Writer, rows []row) error {
 	}
 	compared := slices.ContainsFunc(rows, func(r row) bool { return r.ratios != nil })
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
-	line := func(name, value, peer, ratio, verdict string) {
-		cells := []string{"", name, value, peer, ratio, verdict}
+	line := func(name, value, beside, peer, ratio, verdict string) {
+		cells := []string{"", name, value, beside, peer, ratio, verdict}
 		if !compared {
-			cells = slices.Delete(cells, 3, 5)
+			cells = slices.Delete(cells, 3, 6)
 		}
 		fmt.Fprintln(table, strings.Join(cells, "\t"))
 	}
-	line("", "Sluice", "Benthos", "Ratio (range)", "Target")
+	line("", "Sluice", "Beside", "", "Ratio (range)", "Target")
 	for _, r := range rows {
 		if r.ratios == nil {
-			line(r.name, number(r.value, r.digits), "", "", r.target.verdict(r.value))
+			line(r.name, number(r.value, r.digits), "", "", "", r.target.verdict(r.value))
 			continue
 		}
 		ratio := median(r.ratios)
 		spread := fmt.Sprintf("%s (%s to %s)", number(ratio, 2), number(slices.Min(r.ratios), 2), number(slices.Max(r.ratios), 2))
-		line(r.name, number(r.value, r.digits), number(r.peer, r.digits), spread, r.target.verdict(ratio))
+		line(r.name, number(r.value, r.digits), r.beside, number(r.peer, r.digits), spread, r.target.verdict(ratio))
 	}
 	return table.Flush()
 }

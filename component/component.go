@@ -44,6 +44,9 @@ type Spec struct {
 	Relationships []Relationship
 	// Routes marks a processor whose job is to choose a relationship. Its steps are ROUTE events.
 	Routes bool
+	// Concurrency is the most workers that carry what one step emits through the flow. Beyond its
+	// own, the step borrows idle ones, and its children lose their order.
+	Concurrency int
 	// Reach says whether a processor may run in `sluice rehearse` and `sluice test`.
 	Reach Reach
 

@@ -1,6 +1,7 @@
 package flowfile
 
 import (
+	"bufio"
 	"fmt"
 	"io"
 	"strings"
@@ -57,6 +58,15 @@ func (c Content) Text() (string, error) {
 func (c Content) WriteTo(w io.Writer) (int64, error) {
 	if c.source == nil {
 		n, err := io.WriteString(w, c.text)
+		return int64(n), err
+	}
+	// A line of a large file is read straight into a buffered writer.
+	if buffered, is := w.(*bufio.Writer); is && c.size <= int64(buffered.Available()) {
+		room := buffered.AvailableBuffer()[:c.size]
+		if n, err := c.source.ReadAt(room, c.offset); n < len(room) {
+			return 0, err
+		}
+		n, err := buffered.Write(room)
 		return int64(n), err
 	}
 	return io.CopyN(w, c.Reader(), c.size)

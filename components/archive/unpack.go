@@ -31,9 +31,10 @@ var (
 
 type unpack struct {
 	limits
-	format     string
-	filter     *regex.Regexp
-	maxEntries int
+	format      string
+	filter      *regex.Regexp
+	maxEntries  int
+	concurrency int
 }
 
 // NewUnpackContent returns a processor of type UnpackContent.
@@ -52,7 +53,9 @@ func (p *unpack) Spec() component.Spec {
 				Doc: "With `mime_type`, the attribute `mime.type` tells, and a FlowFile of any other type goes to `success` unchanged."},
 			{Name: "file_filter", Value: component.Regexp(&p.filter), Doc: "Takes only entries whose full name contains a match."},
 			{Name: "max_entries", Value: component.Int(&p.maxEntries, 1, math.MaxInt32), Default: "1000000", Doc: "An archive with more goes to `failure`."},
+			fragment.Concurrency(&p.concurrency),
 		}, p.settings()...),
+		Concurrency: p.concurrency,
 		Writes: append([]component.Written{
 			{Name: flowfile.Filename, Doc: "The entry's name, without its directory."},
 			{Name: flowfile.Path, Doc: "Its directory: `./` at the top, and `sub/` below."},

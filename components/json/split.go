@@ -18,7 +18,8 @@ const splitRelationship = "split"
 
 type split struct {
 	codec
-	path *jsonpath.Path
+	path        *jsonpath.Path
+	concurrency int
 }
 
 // NewSplitJSON returns a processor of type SplitJson.
@@ -36,8 +37,10 @@ func (p *split) Spec() component.Spec {
 		Settings: append([]component.Setting{
 			{Name: "json_path", Value: pathSetting(&p.path), Required: true,
 				Doc: "The array to split, or a path with several matches. `$.*` splits the values of an object."},
+			fragment.Concurrency(&p.concurrency),
 		}, p.settings("Most bytes of one item, or of all the content if the path needs the whole document.")...),
-		Writes: fragment.Writes(0),
+		Concurrency: p.concurrency,
+		Writes:      fragment.Writes(0),
 		Relationships: []component.Relationship{
 			{Name: splitRelationship, Doc: "The items, in order."},
 			{Name: component.Original, Doc: "The input, after its splits."},

@@ -16,6 +16,7 @@ type agreement struct {
 	inputs     int
 	byName     map[string]*tally
 	inOrder    []*tally
+	next       int // where in that order the next attribute is likely to be, since inputs are mostly alike
 }
 
 type tally struct {
@@ -29,7 +30,7 @@ func newAgreement(keepUnique bool) *agreement {
 }
 
 func (a *agreement) add(f *flowfile.FlowFile) error {
-	a.inputs++
+	a.inputs, a.next = a.inputs+1, 0
 	path, _ := f.Get(flowfile.Path) // every FlowFile has one, assigned or not
 	a.count(flowfile.Path, path)
 	for _, attribute := range f.Assigned() {
@@ -44,7 +45,7 @@ func (a *agreement) add(f *flowfile.FlowFile) error {
 }
 
 func (a *agreement) count(name, value string) {
-	if t := a.byName[name]; t != nil {
+	if t := a.find(name); t != nil {
 		t.carriers++
 		t.disputed = t.disputed || t.Value != value
 	} else if a.keepUnique || a.inputs == 1 {
@@ -52,6 +53,13 @@ func (a *agreement) count(name, value string) {
 		t = &tally{Attribute: flowfile.Attribute{Name: strings.Clone(name), Value: strings.Clone(value)}, carriers: 1}
 		a.byName[t.Name], a.inOrder = t, append(a.inOrder, t)
 	}
+}
+
+func (a *agreement) find(name string) *tally {
+	if a.next++; a.next <= len(a.inOrder) && a.inOrder[a.next-1].Name == name {
+		return a.inOrder[a.next-1]
+	}
+	return a.byName[name]
 }
 
 // common returns the value of an attribute that every input has alike.

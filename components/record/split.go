@@ -16,9 +16,10 @@ import (
 const splits = "splits"
 
 type split struct {
-	reader   reader
-	writer   writer
-	perSplit setting.Computed[int]
+	reader      reader
+	writer      writer
+	perSplit    setting.Computed[int]
+	concurrency int
 }
 
 // NewSplitRecord returns a processor of type SplitRecord.
@@ -31,8 +32,10 @@ func (p *split) Spec() component.Spec {
 		Summary: "Splits records into FlowFiles of so many each, as CSV, JSON or JSON Lines.",
 		Doc:     passesDoc,
 		Settings: slices.Concat([]component.Setting{{Name: "records_per_split", Value: p.perSplit.Value(parseCount), Required: true,
-			Doc: "Most records in a split. With 1, `json` writes the object alone, and not an array."}}, p.reader.settings(), p.writer.settings()),
-		Writes: slices.Concat(written, fragment.Writes(0)),
+			Doc: "Most records in a split. With 1, `json` writes the object alone, and not an array."}, fragment.Concurrency(&p.concurrency)},
+			p.reader.settings(), p.writer.settings()),
+		Concurrency: p.concurrency,
+		Writes:      slices.Concat(written, fragment.Writes(0)),
 		Relationships: []component.Relationship{
 			{Name: splits, Doc: "The pieces, in order."},
 			{Name: component.Original, Doc: "The input, after its splits."},

@@ -29,6 +29,7 @@ type split struct {
 	headerLines   int
 	headerMarker  string
 	trim          bool
+	concurrency   int
 }
 
 // NewSplitText returns a processor of type SplitText.
@@ -56,7 +57,9 @@ func (p *split) Spec() component.Spec {
 				Doc: "Lines at the start that begin with this text are a header. `header_line_count` wins over it."},
 			{Name: "remove_trailing_newlines", Value: component.Bool(&p.trim), Default: "true",
 				Doc: "Removes the line endings at the end of each split. A split that this leaves empty is not sent or counted."},
+			fragment.Concurrency(&p.concurrency),
 		},
+		Concurrency: p.concurrency,
 		Writes: append(fragment.Writes(1),
 			component.Written{Name: fragmentSize, Doc: "The split's size in bytes."},
 			component.Written{Name: lineCount, Doc: "The split's lines, without the header and empty lines."}),

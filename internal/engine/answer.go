@@ -10,6 +10,7 @@ import (
 // followAnswers takes the job's answered FlowFiles on until none is in flight, or the job is suspended.
 func (w *worker) followAnswers() (suspended bool, err error) {
 	for {
+		w.storeTrays() // the job may be about to leave this worker
 		answers, suspended := w.engine.desk.next(w)
 		if len(answers) == 0 {
 			return suspended, nil

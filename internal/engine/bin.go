@@ -47,7 +47,6 @@ type bin struct {
 
 // fill takes FlowFiles from the group until a maximum is reached. It sets the reason if one is.
 func (b *bin) fill(rules component.BinRules) error {
-	b.since, b.lineageStart = never, never
 	if b.group.Fragments {
 		b.parents = make([]flowfile.ID, 0, min(b.group.Count, int64(maxParents)))
 	}
@@ -55,36 +54,73 @@ func (b *bin) fill(rules component.BinRules) error {
 		if err != nil {
 			return err
 		}
-		size := p.FlowFile.Content().Size()
-		if !b.group.Fragments && rules.MaxSize > 0 && b.entries > 0 && b.size+size > rules.MaxSize {
-			b.reason = mostBytes
+		if !b.take(p, rules) {
 			break
 		}
-		if !b.repeats(p, b.last) {
-			identity := p.FlowFile.Identity()
-			b.distinct, b.lineageStart = b.distinct+1, min(b.lineageStart, identity.LineageStartDate)
-			if b.distinct <= maxParents {
-				b.parents = append(b.parents, identity.ID)
-			}
-		}
-		b.entries, b.size, b.last, b.since = b.entries+1, b.size+size, p, min(b.since, p.Since)
 		if b.cachedSize += footprint(&p.FlowFile); b.entries <= maxCachedEntries && b.cachedSize <= maxCachedSize {
 			b.cached = append(b.cached, p)
 		} else {
 			b.cached = nil
 		}
-		if !b.group.Fragments && b.entries == int64(rules.MaxEntries) {
-			b.reason = mostEntries
+		if b.hasMostEntries(rules) {
 			break
 		}
 	}
 	return nil
 }
 
-func footprint(f *flowfile.FlowFile) int64 {
+// fillFrom is fill for FlowFiles that are in memory.
+func (b *bin) fillFrom(entries []*store.Parked, rules component.BinRules) {
+	b.parents = make([]flowfile.ID, 0, len(entries))
+	for _, p := range entries {
+		if !b.take(p, rules) || b.hasMostEntries(rules) {
+			break
+		}
+	}
+	b.cached = entries[:b.entries]
+}
+
+// take reports false if a FlowFile would make the bin too large.
+func (b *bin) take(p *store.Parked, rules component.BinRules) bool {
+	size := p.FlowFile.Content().Size()
+	if b.entries == 0 {
+		b.since, b.lineageStart = never, never
+	} else if !b.group.Fragments && rules.MaxSize > 0 && b.size+size > rules.MaxSize {
+		b.reason = mostBytes
+		return false
+	}
+	if !b.repeats(p, b.last) {
+		identity := p.FlowFile.Identity()
+		b.distinct, b.lineageStart = b.distinct+1, min(b.lineageStart, identity.LineageStartDate)
+		if b.distinct <= maxParents {
+			b.parents = append(b.parents, identity.ID)
+		}
+	}
+	b.entries, b.size, b.last, b.since = b.entries+1, b.size+size, p, min(b.since, p.Since)
+	return true
+}
+
+func (b *bin) hasMostEntries(rules component.BinRules) bool {
+	if b.group.Fragments || b.entries != int64(rules.MaxEntries) {
+		return false
+	}
+	b.reason = mostEntries
+	return true
+}
+
+// footprint estimates the memory that a FlowFile keeps in use.
+func footprint(f *flowfile.FlowFile) int64 { return footprintAfter(nil, f) }
+
+// footprintAfter leaves out the read buffer if it is shared with a previous FlowFile.
+func footprintAfter(previous, f *flowfile.FlowFile) int64 {
 	size := f.Content().Size()
 	if source, _ := f.Content().Source(); source != nil {
 		size = readBufferSize
+		if previous != nil {
+			if shared, _ := previous.Content().Source(); shared == source {
+				size = min(f.Content().Size(), readBufferSize) // attributes may keep a copy of it
+			}
+		}
 	}
 	for _, a := range f.Assigned() {
 		size += int64(len(a.Name) + len(a.Value))

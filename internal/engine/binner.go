@@ -38,9 +38,18 @@ type binner struct {
 	fault   atomic.Pointer[error] // why bins could not be read or merged, until a merge succeeds
 
 	mu     sync.Mutex
-	taken  map[store.GroupID]bool  // until their job has settled
+	taken  map[store.GroupID]taker // until their job has settled
 	spares map[store.GroupID]int64 // repeated fragments found in a set that is not whole
 }
+
+// taker is what is merging a group's FlowFiles.
+type taker int
+
+const (
+	nobody taker = iota
+	byMergeJob
+	byTray
+)
 
 // mergeJob is a group that seemed ready. The worker looks again, since it may have changed.
 type mergeJob struct {
@@ -51,7 +60,7 @@ type mergeJob struct {
 }
 
 func newBinner(e *Engine) *binner {
-	return &binner{engine: e, freed: make(chan struct{}, 1), taken: map[store.GroupID]bool{}, spares: map[store.GroupID]int64{}}
+	return &binner{engine: e, freed: make(chan struct{}, 1), taken: map[store.GroupID]taker{}, spares: map[store.GroupID]int64{}}
 }
 
 func (b *binner) run(ctx context.Context) {
@@ -163,13 +172,22 @@ func (b *binner) isIdle() bool {
 func (b *binner) known(id store.GroupID) (taken bool, spares int64) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	return b.taken[id], b.spares[id]
+	return b.taken[id] != nobody, b.spares[id]
+}
+
+// take returns who has a group. If that is nobody, the caller has it now, and must free it.
+func (b *binner) take(id store.GroupID, by taker) taker {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	had := b.taken[id]
+	b.taken[id] = cmp.Or(had, by)
+	return had
 }
 
 func (b *binner) start(ctx context.Context, group store.Group, forced string) {
-	b.mu.Lock()
-	b.taken[group.ID] = true
-	b.mu.Unlock()
+	if b.take(group.ID, byMergeJob) != nobody {
+		return
+	}
 	merge := &mergeJob{group: group, forced: forced}
 	settled := func(err error) {
 		if err != nil && ctx.Err() == nil {

@@ -105,10 +105,10 @@ func (d *desk) admit(w *worker, h *handoff, maxInFlight int) bool {
 func (h *handoff) Done(answer component.Answer) {
 	d := h.desk
 	d.mu.Lock()
-	needsWorker := d.close(h) && d.deliver(h, answer)
+	j, needsWorker := h.job, d.close(h) && d.deliver(h, answer)
 	d.mu.Unlock()
 	if needsWorker {
-		d.engine.limiter.Continue(h.job)
+		d.engine.limiter.Continue(j)
 	}
 }
 
@@ -207,6 +207,22 @@ func (d *desk) pickUp(w *worker) {
 	defer d.mu.Unlock()
 	j.suspended, j.called = false, false
 	d.suspended--
+}
+
+// transfer gives a job the hand-offs of one that has helped it, and notes their processors.
+func (d *desk) transfer(helper, j *job, processors map[*processor]bool) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	for _, h := range d.open {
+		if h.job == helper {
+			h.job, processors[h.processor] = j, true
+		}
+	}
+	j.unanswered, j.handsOff = j.unanswered+helper.unanswered, true
+	for _, h := range slices.Concat(helper.answers...) {
+		h.job, processors[h.processor] = j, true
+		d.deliver(h, h.answer) // the job has its worker
+	}
 }
 
 // dismiss forgets the hand-offs of a job that is given up.

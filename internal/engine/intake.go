@@ -15,7 +15,8 @@ import (
 	"github.com/sluice/sluice/internal/store"
 )
 
-// job is one turn of a worker: a message, a replay, a parked FlowFile that is due, or a group to merge.
+// job is one turn of a worker: a message, a replay, a parked FlowFile that is due, a group to merge,
+// or a share of a splitter's children.
 type job struct {
 	trigger    *trigger
 	flowFile   flowfile.FlowFile
@@ -30,6 +31,9 @@ type job struct {
 	rerun  *Rerun
 	parked *store.Parked
 	merge  *mergeJob
+	share  *share
+
+	hasBinned bool // it has stored FlowFiles in bins
 
 	// settled is told how the job ended. It may be nil.
 	settled func(error)

@@ -167,7 +167,7 @@ func (w *worker) emptyBin(b *bin, send func(parked *store.Parked, spare bool) er
 	b.emptying = true
 	err := b.each(func(parked *store.Parked, spare bool) bool {
 		w.tx.Remove(parked)
-		if sendErr = send(parked, spare); sendErr == nil && w.outOfTime() {
+		if sendErr = send(parked, spare); sendErr == nil && w.mustGiveUp() {
 			sendErr = component.ErrStopped
 		}
 		return sendErr == nil

@@ -76,10 +76,16 @@ func (s *step) wait() error {
 		return nil
 	}
 	s.record(f, event.Event{Type: event.Route, Details: event.InBin})
-	w.tx.Gather(f, name, s.group, s.fragment)
-	w.job.noteUnfinished()
 	w.tally.gathered.Add(1)
-	return s.sendChildren(f)
+	if err := s.sendChildren(f); err != nil {
+		return err
+	}
+	if s.fragment == nil {
+		return w.gather(s.processor, s.group, f)
+	}
+	w.tx.Gather(f, name, "set:"+s.group, s.fragment)
+	w.job.noteUnfinished()
+	return nil
 }
 
 // sendChildren records the batch of children on their parent, and then carries each through the flow.
@@ -90,22 +96,29 @@ func (s *step) sendChildren(parent *flowfile.FlowFile) error {
 	defer s.forgetChildren()
 	s.recordBirths(parent, flowfile.Forked, event.Fork)
 	s.recordBirths(parent, flowfile.Cloned, event.Clone)
-	w, p := s.worker, s.processor
-	for _, c := range s.children {
-		w.engine.date(c.flowFile, false)
-		e := event.Event{Component: p.Name, Relationship: c.route.Relationship.Name}
-		if c.fetchedFrom != "" {
-			e.Time, e.Type, e.TransitURI = w.time.millis, event.Fetch, c.fetchedFrom
-			w.tx.Record(&e, &s.before, c.flowFile)
-		} else if p.Spec.Routes {
-			e.Time, e.Type = w.time.millis, event.Route
-			w.tx.Record(&e, &s.before, c.flowFile)
-		}
-		if err := w.leave(c.flowFile, departure{from: p.Name, route: c.route}); err != nil {
+	if most := s.processor.Spec.Concurrency; most > 1 && len(s.children) > 1 {
+		return s.shareChildren(most)
+	}
+	for i := range s.children {
+		if err := s.worker.sendChild(s, &s.children[i]); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+func (w *worker) sendChild(s *step, c *child) error {
+	p := s.processor
+	w.engine.date(c.flowFile, false)
+	e := event.Event{Time: w.time.millis, Component: p.Name, Relationship: c.route.Relationship.Name}
+	if c.fetchedFrom != "" {
+		e.Type, e.TransitURI = event.Fetch, c.fetchedFrom
+		w.tx.Record(&e, &s.before, c.flowFile)
+	} else if p.Spec.Routes {
+		e.Type = event.Route
+		w.tx.Record(&e, &s.before, c.flowFile)
+	}
+	return w.leave(c.flowFile, departure{from: p.Name, route: c.route})
 }
 
 func (s *step) recordBirths(parent *flowfile.FlowFile, origin flowfile.Origin, eventType event.Type) {

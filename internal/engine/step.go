@@ -195,10 +195,10 @@ func (s *step) Fetched(f *flowfile.FlowFile, transitURI string) {
 func (s *step) Penalize(wait time.Duration) { s.penalty = wait }
 func (s *step) Postpone(wait time.Duration) { s.postponing, s.postponeFor = true, wait }
 func (s *step) Postponed() bool             { return s.postponed }
-func (s *step) Gather(group string)         { s.gathering, s.group, s.fragment = true, "group:"+group, nil }
+func (s *step) Gather(group string)         { s.gathering, s.group, s.fragment = true, group, nil }
 
 func (s *step) GatherFragment(set string, index uint64, count int64) {
-	s.gathering, s.group, s.fragment = true, "set:"+set, &store.Fragment{Index: index, Count: max(0, count)}
+	s.gathering, s.group, s.fragment = true, set, &store.Fragment{Index: index, Count: max(0, count)}
 }
 
 func (s *step) UpdateState(key string, keep time.Duration, update func(string, bool) (string, bool)) error {

@@ -20,6 +20,7 @@ type worker struct {
 	job    *job
 	steps  []*step // one for each processor that is waiting on its children, and spares
 	depth  int
+	trays  trays
 
 	// For status and metrics.
 	at       atomic.Pointer[processor]
@@ -59,6 +60,18 @@ func (w *worker) run() {
 func (w *worker) do(j *job) {
 	w.job = j
 	w.time.lap()
+	if j.share != nil {
+		w.help(j)
+	} else {
+		w.carry(j)
+	}
+	w.job = nil
+	w.at.Store(nil)
+	w.activity.Store(idle)
+	w.tally.jobs.Add(1)
+}
+
+func (w *worker) carry(j *job) {
 	suspended, err := false, w.begin(j)
 	if err == nil && j.handsOff {
 		suspended, err = w.followAnswers()
@@ -66,10 +79,6 @@ func (w *worker) do(j *job) {
 	if !suspended { // or another worker may have the job already
 		w.finish(j, err)
 	}
-	w.job = nil
-	w.at.Store(nil)
-	w.activity.Store(idle)
-	w.tally.jobs.Add(1)
 }
 
 func (w *worker) begin(j *job) error {
@@ -90,6 +99,10 @@ func (w *worker) begin(j *job) error {
 }
 
 func (w *worker) finish(j *job, err error) {
+	if err == nil {
+		w.storeTrays()
+	}
+	w.trays.empty()
 	settled := j.listener()
 	switch {
 	case err == nil && j.unhurried && j.watchers == nil:

@@ -170,6 +170,26 @@ func (l *Limiter[J]) Continue(job J) {
 	l.wakeWorker()
 }
 
+// Borrow gives a job an idle worker, or reports that there is none. The job never counts toward the limit.
+func (l *Limiter[J]) Borrow(job J) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.closed || l.active >= l.config.Workers || l.room() <= 0 {
+		return false
+	}
+	l.active++
+	l.ready.push(Ticket[J]{Message: Message[J]{Job: job}, issued: true})
+	l.wakeWorker()
+	return true
+}
+
+// WantsWorker reports whether any work is waiting for one, so that a borrower should give its back.
+func (l *Limiter[J]) WantsWorker() bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.runnable.len+l.parked.len+l.begun.len > 0
+}
+
 // Close refuses all further messages. Those in hand still go to the workers.
 func (l *Limiter[J]) Close() {
 	l.mu.Lock()

@@ -37,6 +37,9 @@ type Parked struct {
 	contentOmitted bool
 }
 
+// IsStored reports whether the FlowFile was read from the store.
+func (p *Parked) IsStored() bool { return p.key != "" }
+
 // Due returns the time that a waiting FlowFile waits for.
 func (p *Parked) Due() time.Time { return time.UnixMilli(int64(keyNumber([]byte(p.key)))) }
 
@@ -62,7 +65,7 @@ const (
 // Park stores a FlowFile until it is due.
 func (tx *Tx) Park(f *flowfile.FlowFile, stop Stop, due time.Time) {
 	key := timeKey(waitingKey, due.UnixMilli(), f.Identity().ID)
-	tx.operate(putOperation, key, tx.appendParked(tx.scratch[:0], key, f, stop))
+	tx.operate(putOperation, key, tx.appendParked(tx.scratch[:0], key, f, stop, tx.store.options.Clock.Millis()))
 	tx.added.Waiting++
 	tx.store.waiting.Add(1)
 }
@@ -70,7 +73,7 @@ func (tx *Tx) Park(f *flowfile.FlowFile, stop Stop, due time.Time) {
 // Hold stores a FlowFile until someone retries or drops it.
 func (tx *Tx) Hold(f *flowfile.FlowFile, stop Stop) {
 	key := timeKey(heldKey, time.Now().UnixMilli(), f.Identity().ID)
-	tx.operate(putOperation, key, tx.appendParked(tx.scratch[:0], key, f, stop))
+	tx.operate(putOperation, key, tx.appendParked(tx.scratch[:0], key, f, stop, tx.store.options.Clock.Millis()))
 	tx.added.Held++
 	tx.store.held.Add(1)
 }
@@ -78,6 +81,9 @@ func (tx *Tx) Hold(f *flowfile.FlowFile, stop Stop) {
 // Remove deletes a stored FlowFile when the transaction settles. Call it before the FlowFile is
 // changed or stored again.
 func (tx *Tx) Remove(p *Parked) {
+	if !p.IsStored() {
+		return
+	}
 	key, content := []byte(p.key), p.FlowFile.Content()
 	if key[0] == binnedKey {
 		tx.operate(ungatherOperation, key, binary.AppendUvarint(nil, uint64(content.Size())))
@@ -91,7 +97,7 @@ func (tx *Tx) Remove(p *Parked) {
 }
 
 // appendParked encodes a FlowFile that will be stored under key, and pins its content.
-func (tx *Tx) appendParked(b, key []byte, f *flowfile.FlowFile, stop Stop) []byte {
+func (tx *Tx) appendParked(b, key []byte, f *flowfile.FlowFile, stop Stop, since int64) []byte {
 	stored := flowfile.Restore(f.Identity(), tx.store.standAlone(f.Content()), f.Assigned())
 	if source, _ := stored.Content().Source(); source != nil {
 		file := source.(*blob.File)
@@ -105,7 +111,7 @@ func (tx *Tx) appendParked(b, key []byte, f *flowfile.FlowFile, stop Stop) []byt
 	if tx.store.options.History.OmitContent {
 		flags |= contentOmittedFlag
 	}
-	b = binary.AppendVarint(b, tx.store.options.Clock.Millis())
+	b = binary.AppendVarint(b, since)
 	b = wire.AppendString(b, stop.Component)
 	b = wire.AppendString(b, stop.Relationship)
 	b = binary.AppendUvarint(b, uint64(stop.Attempts))

@@ -61,6 +61,16 @@ func (tx *Tx) Swap(other *Draft) *Draft {
 	return had
 }
 
+// Branch returns a draft in which another goroutine can add to this transaction. It must Spill when
+// it is done, and the draft must then come back through Rejoin.
+func (tx *Tx) Branch() *Draft { return &Draft{id: tx.identify(), part: part{earliest: math.MaxInt64}} }
+
+// Rejoin makes what a branch has done settle with the transaction.
+func (tx *Tx) Rejoin(branch *Draft) {
+	tx.staged, tx.pinned = tx.staged || branch.staged, append(tx.pinned, branch.pinned...)
+	tx.added.Waiting, tx.added.Held = tx.added.Waiting+branch.added.Waiting, tx.added.Held+branch.added.Held
+}
+
 // Record adds an event that took a FlowFile from before to after. Its content must be in memory
 // or from this store; see [Store.Adopt].
 func (tx *Tx) Record(e *event.Event, before, after *flowfile.FlowFile) {

@@ -26,6 +26,12 @@ func Writes(firstIndex int) []component.Written {
 	}
 }
 
+// Concurrency declares the setting for a splitter's [component.Spec.Concurrency].
+func Concurrency(field *int) component.Setting {
+	return component.Setting{Name: "concurrency", Value: component.Int(field, 1, 10_000), Default: "1",
+		Doc: "Most workers that take one input's pieces through the flow. Above 1, idle workers are borrowed, and the pieces lose their order."}
+}
+
 // Set is the children of one input.
 type Set struct {
 	original                    *flowfile.FlowFile
