@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"os"
 	"os/signal"
+	"runtime"
 	"syscall"
 	"time"
 
@@ -68,6 +69,8 @@ func (a *app) run(ctx context.Context, path string, flags runFlags) error {
 	if err != nil {
 		return err
 	}
+	defer runtime.KeepAlive(heapFloor())
+
 	// Before anything is opened, so that an early signal is an orderly stop too.
 	signals := make(chan os.Signal, 2)
 	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
@@ -151,4 +154,13 @@ func (a *app) dataFlag() string {
 		return ""
 	}
 	return " --data " + plain(shellescape.Quote(a.dataDir))
+}
+
+// heapFloor returns memory that is never touched, so never resident, but that the collector counts.
+// A flow's live heap is a few megabytes, which would otherwise be collected a hundred times a second.
+func heapFloor() []byte {
+	if os.Getenv("GOGC") != "" {
+		return nil
+	}
+	return make([]byte, 8<<20)
 }

@@ -31,6 +31,7 @@ func (s *Store) runCommitter() {
 		case <-s.queue.arrived:
 			select {
 			case <-s.queue.urgent:
+				s.queue.awaitLull()
 			case <-s.queue.closing:
 			case <-time.After(linger):
 			}

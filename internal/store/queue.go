@@ -3,7 +3,9 @@ package store
 import (
 	"encoding/binary"
 	"math"
+	"runtime"
 	"sync"
+	"time"
 
 	"github.com/sluice/sluice/internal/store/blob"
 	"github.com/sluice/sluice/internal/store/journal"
@@ -22,6 +24,9 @@ const (
 	// A commit that nobody waits for is put off until this much has gathered, or a moment has passed.
 	worthCommitting      = maxUnsettled / 2
 	worthCommittingBytes = 4 << 20
+
+	// maxLull is the longest that a commit which somebody waits for is put off.
+	maxLull = 2 * time.Millisecond
 
 	maxSparePages = 32
 )
@@ -100,6 +105,20 @@ func (q *commitQueue) openPage() *page {
 	p.Earliest = math.MaxInt64
 	q.pending = append(q.pending, p)
 	return p
+}
+
+// awaitLull lets the goroutines that can run do so, for as long as that brings more to commit. On
+// busy cores one sync then serves a whole wave of requests, and on idle ones nothing is put off.
+func (q *commitQueue) awaitLull() {
+	for began, before := time.Now(), -1; time.Since(began) < maxLull; runtime.Gosched() {
+		q.mu.Lock()
+		gathered := q.gathered
+		q.mu.Unlock()
+		if gathered == before || gathered >= worthCommitting {
+			return
+		}
+		before = gathered
+	}
 }
 
 // take returns all that is pending.
