@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -21,12 +22,12 @@ var layers = [][]string{
 	{"components", "internal/flow", "internal/limit", "internal/store"},
 	{"internal/engine", "internal/provenance", "internal/reference"},
 	{"internal/sandbox"},
-	{"internal/rehearse", "internal/replay", "internal/scenario", "internal/nifi"},
+	{"internal/rehearse", "internal/replay", "internal/scenario", "internal/nifi", "internal/postgres"},
 	{"internal/service"},
 	{"internal/server"},
 	{"internal/cli"},
 	{"."},
-	{"cmd", "bench"},
+	{"cmd", "bench", "examples"},
 }
 
 // place returns the directory of layers that a package is in, and its height, or -1.
@@ -96,6 +97,23 @@ func TestImportsRunOneWay(t *testing.T) {
 	})
 	if err != nil || checked == 0 {
 		t.Fatalf("checked %d imports: %v", checked, err)
+	}
+}
+
+func TestTheArchitecturePageHasTheLayout(t *testing.T) {
+	page, err := os.ReadFile("docs/architecture.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, dir := range slices.Concat(layers...) {
+		if dir != "." && !strings.Contains(string(page), " "+dir+"/") {
+			t.Errorf("the page leaves out %s", dir)
+		}
+	}
+	for _, named := range regexp.MustCompile(`(?m)^    ([\w/.]+)  `).FindAllSubmatch(page, -1) {
+		if _, err := os.Stat(string(named[1])); err != nil {
+			t.Error(err)
+		}
 	}
 }
 

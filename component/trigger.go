@@ -33,6 +33,9 @@ type Message struct {
 	Attributes []flowfile.Attribute
 	// TransitURI says where the message came from. Without it, the first event is CREATE, not RECEIVE.
 	TransitURI string
+	// Parent, if it has an ID, is the FlowFile that another flow sent this message from. The message
+	// continues its lineage. Its EntryDate is not used.
+	Parent flowfile.Identity
 	// Fault holds the message with this error instead of running the flow. It is for bad input
 	// that the source cannot be asked to keep.
 	Fault error

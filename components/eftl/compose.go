@@ -50,6 +50,7 @@ func (p *publish) compose(f *flowfile.FlowFile, address string) (body []byte, de
 	if err != nil {
 		return nil, "", fmt.Errorf("attribute_pattern: %w", err)
 	}
+	attributes = p.lineage.Add(attributes, f)
 	d := &draft{Writer: field.NewWriter(len(content) + 128), written: map[string]bool{}}
 	if address != "" && d.claim(field.Destination, address) {
 		d.String(field.Destination, address)

@@ -8,6 +8,7 @@ import (
 	"github.com/sluice/sluice/component"
 	"github.com/sluice/sluice/components/eftl/internal/client"
 	"github.com/sluice/sluice/components/internal/broker"
+	"github.com/sluice/sluice/components/internal/hop"
 )
 
 type consume struct {
@@ -16,6 +17,7 @@ type consume struct {
 	subscription subscription
 	contentField string
 	fields       broker.Names
+	lineage      hop.Carrier
 
 	names      attributeNames
 	subscriber *client.Subscriber
@@ -30,7 +32,9 @@ func NewConsumeEMS() component.Component { return newConsume(ems) }
 // NewConsumeFTL returns a trigger of type ConsumeFTL.
 func NewConsumeFTL() component.Component { return newConsume(ftl) }
 
-func newConsume(p product) *consume { return &consume{product: p, names: newAttributeNames(p)} }
+func newConsume(p product) *consume {
+	return &consume{product: p, names: newAttributeNames(p), lineage: hop.Fields()}
+}
 
 func (c *consume) Spec() component.Spec {
 	return component.Spec{
@@ -54,6 +58,7 @@ func (c *consume) Spec() component.Spec {
 				{Name: "field_pattern", Value: c.fields.Value(), Default: ".*",
 					Doc: "Scalar fields whose whole name matches become attributes: a time in milliseconds since 1970, bytes in base64. " +
 						"Never set: `uuid`, `fileSize`, the two dates, `sluice.*` and `" + c.product.family() + ".*`."},
+				c.lineage.ContinueSetting(),
 			},
 			c.connection.loginSettings("By default it is `sluice-` and the name of a `standard` durable, which may be tied to it, or else random."),
 		),

@@ -71,6 +71,13 @@ func (c *consume) message(event client.Event) component.Message {
 		m.Fault = c.setContent(&m, fields)
 	}
 
+	c.lineage.Continue(&m, func(name string) (text string) {
+		if f, found := find(fields, name); found {
+			text, _ = f.Text()
+		}
+		return text
+	})
+
 	address, _ := c.subscription.address() // Validate has seen it
 	if f, found := find(fields, field.Destination); found {
 		address, _ = f.Text()

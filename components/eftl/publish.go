@@ -11,6 +11,7 @@ import (
 	"github.com/sluice/sluice/components/eftl/internal/client"
 	"github.com/sluice/sluice/components/eftl/internal/field"
 	"github.com/sluice/sluice/components/internal/broker"
+	"github.com/sluice/sluice/components/internal/hop"
 	"github.com/sluice/sluice/expr"
 	"github.com/sluice/sluice/flowfile"
 )
@@ -22,19 +23,22 @@ type publish struct {
 	destinationType           string
 	contentField, contentType string
 	attributes                broker.Names
+	lineage                   hop.Carrier
 	maxInFlight               int
 
 	publisher *client.Publisher
 }
 
 // NewPublishEFTL returns a processor of type PublishEFTL.
-func NewPublishEFTL() component.Component { return &publish{product: eFTL} }
+func NewPublishEFTL() component.Component { return newPublish(eFTL) }
 
 // NewPublishEMS returns a processor of type PublishEMS.
-func NewPublishEMS() component.Component { return &publish{product: ems} }
+func NewPublishEMS() component.Component { return newPublish(ems) }
 
 // NewPublishFTL returns a processor of type PublishFTL.
-func NewPublishFTL() component.Component { return &publish{product: ftl} }
+func NewPublishFTL() component.Component { return newPublish(ftl) }
+
+func newPublish(p product) *publish { return &publish{product: p, lineage: hop.Fields()} }
 
 func (p *publish) Spec() component.Spec {
 	destination := []component.Setting{{Name: "destination", Value: component.Expression(&p.destination),
@@ -68,6 +72,7 @@ func (p *publish) Spec() component.Spec {
 				{Name: "attribute_pattern", Value: p.attributes.Value(),
 					Doc: "Attributes whose whole name matches are sent as string fields. One replaces a member of the content that has " +
 						"its name, unless their values are the same."},
+				p.lineage.SendSetting(),
 				broker.MaxInFlight(&p.maxInFlight),
 			},
 			p.connection.loginSettings("By default it is random."),

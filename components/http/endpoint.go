@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/sluice/sluice/component"
+	"github.com/sluice/sluice/components/internal/hop"
 	"github.com/sluice/sluice/components/internal/setting"
 	"github.com/sluice/sluice/components/internal/tlsfile"
 )
@@ -30,11 +31,14 @@ type endpoint struct {
 	keyPair        tlsfile.KeyPair
 	token          string
 	maxConnections int
+	lineage        hop.Carrier
 
 	env        component.Env
 	listener   net.Listener
 	transitURI string
 }
+
+func newEndpoint() endpoint { return endpoint{lineage: hop.Headers("headers")} }
 
 func (t *endpoint) settings(own []component.Setting) []component.Setting {
 	return slices.Concat([]component.Setting{setting.ListenAddress(&t.address)}, own, []component.Setting{
@@ -50,6 +54,7 @@ func (t *endpoint) settings(own []component.Setting) []component.Setting {
 			Doc: "Requests must carry `Authorization: Bearer` with this token. That header then never becomes an attribute."},
 		{Name: "max_connections", Value: component.Int(&t.maxConnections, 1, 1<<20), Default: "4096",
 			Doc: "The most open connections. More wait to be accepted. One that is idle for two minutes is closed."},
+		t.lineage.ContinueSetting(),
 	})
 }
 

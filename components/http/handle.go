@@ -39,7 +39,7 @@ type handleRequest struct {
 }
 
 // NewHandleHTTPRequest returns a trigger of type HandleHttpRequest.
-func NewHandleHTTPRequest() component.Component { return &handleRequest{} }
+func NewHandleHTTPRequest() component.Component { return &handleRequest{endpoint: newEndpoint()} }
 
 func (t *handleRequest) Spec() component.Spec {
 	return component.Spec{

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/sluice/sluice/component"
+	"github.com/sluice/sluice/components/internal/hop"
 	"github.com/sluice/sluice/components/internal/tlsfile"
 	"github.com/sluice/sluice/expr"
 	"github.com/sluice/sluice/expr/regex"
@@ -38,6 +39,7 @@ type invoke struct {
 	token           string
 	tls             tlsfile.Client
 	followRedirects bool
+	lineage         hop.Carrier
 
 	bodyAttribute     string
 	bodyAttributeSize int64
@@ -51,7 +53,7 @@ type invoke struct {
 }
 
 // NewInvokeHTTP returns a processor of type InvokeHTTP.
-func NewInvokeHTTP() component.Component { return &invoke{} }
+func NewInvokeHTTP() component.Component { return &invoke{lineage: hop.Headers("headers")} }
 
 func (p *invoke) Spec() component.Spec {
 	return component.Spec{
@@ -66,7 +68,7 @@ func (p *invoke) Spec() component.Spec {
 			"cut short is retried.\n\n" +
 			"The response has the FlowFile's attributes, and up to 100 of its own headers, named in lower case. Those cannot " +
 			"set `filename` or `path`. `HTTP_PROXY`, `HTTPS_PROXY` and `NO_PROXY` are honoured.",
-		Settings: slices.Concat(p.requestSettings(), p.tls.Settings(), p.responseSettings()),
+		Settings: slices.Concat(p.requestSettings(), []component.Setting{p.lineage.SendSetting()}, p.tls.Settings(), p.responseSettings()),
 		Writes: []component.Written{
 			{Name: statusCodeAttribute, Doc: "The status, such as `200`."},
 			{Name: statusMessageAttribute, Doc: "The words after the status, such as `OK`."},

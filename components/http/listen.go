@@ -25,7 +25,7 @@ type listen struct {
 }
 
 // NewListenHTTP returns a trigger of type ListenHTTP.
-func NewListenHTTP() component.Component { return &listen{} }
+func NewListenHTTP() component.Component { return &listen{endpoint: newEndpoint()} }
 
 func (t *listen) Spec() component.Spec {
 	return component.Spec{

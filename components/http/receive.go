@@ -72,7 +72,9 @@ func (rc *receiver) submit(w http.ResponseWriter, r *http.Request, prepare func(
 	if refused != nil {
 		return refused
 	}
-	return refusalOf(place.Submit(prepare(body)))
+	message := prepare(body)
+	rc.lineage.Continue(&message, r.Header.Get)
+	return refusalOf(place.Submit(message))
 }
 
 // refusalOf returns the answer to a message that the engine did not take or settle.

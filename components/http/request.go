@@ -49,6 +49,9 @@ func (p *invoke) newRequest(ctx context.Context, f *flowfile.FlowFile) (*http.Re
 	if err := p.addFlowHeaders(request, f); err != nil {
 		return nil, fmt.Errorf("headers: %w", err)
 	}
+	for _, header := range p.lineage.Add(nil, f) {
+		request.Header.Set(header.Name, header.Value)
+	}
 	p.addCredentials(request)
 	return request, nil
 }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/sluice/sluice/component"
 	"github.com/sluice/sluice/components/internal/broker"
+	"github.com/sluice/sluice/components/internal/hop"
 )
 
 const (
@@ -32,6 +33,7 @@ type consume struct {
 	isolation      string
 	keyEncoding    string
 	headers        broker.Names
+	lineage        hop.Carrier
 	prefetch       int64
 	commitInterval time.Duration
 	sessionTimeout time.Duration
@@ -41,7 +43,7 @@ type consume struct {
 }
 
 // NewConsumeKafka returns a trigger of type ConsumeKafka.
-func NewConsumeKafka() component.Component { return &consume{} }
+func NewConsumeKafka() component.Component { return &consume{lineage: hop.Headers("headers")} }
 
 func (t *consume) Spec() component.Spec {
 	return component.Spec{
@@ -68,6 +70,7 @@ func (t *consume) Spec() component.Spec {
 			{Name: "header_pattern", Value: t.headers.Value(), Default: "(?s).*",
 				Doc: "Headers whose whole name matches become attributes; of repeats, the last. No header can set `kafka.*`, `sluice.*` or " +
 					fmt.Sprintf("an unchangeable attribute. A record with over %d that match is held, with the first %[1]d.", maxHeaders)},
+			t.lineage.ContinueSetting(),
 			{Name: "prefetch", Value: component.Size(&t.prefetch), Default: "1MB",
 				Doc: "The size of a fetch, as the broker stores it, from 1KB to 64MB. At most two for each broker wait in memory. A larger batch still comes whole."},
 			{Name: "commit_interval", Value: component.Duration(&t.commitInterval), Default: "100ms",
@@ -178,7 +181,7 @@ func (t *consume) Run(ctx context.Context, intake component.Intake) error {
 	if t.env.Once {
 		backlog = g.surveyBacklog()
 	}
-	messages := converter{broker: t.cluster.brokers[0], keyEncoding: t.keyEncoding, headers: &t.headers}
+	messages := converter{broker: t.cluster.brokers[0], keyEncoding: t.keyEncoding, headers: &t.headers, lineage: t.lineage}
 	for g.running.Err() == nil {
 		if backlog != nil && backlog.isTaken() {
 			g.troubles.dismiss() // whatever they were, they kept nothing from us

@@ -3,6 +3,7 @@ package kafka
 import (
 	"encoding/hex"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -10,6 +11,7 @@ import (
 
 	"github.com/sluice/sluice/component"
 	"github.com/sluice/sluice/components/internal/broker"
+	"github.com/sluice/sluice/components/internal/hop"
 	"github.com/sluice/sluice/flowfile"
 )
 
@@ -22,6 +24,7 @@ type converter struct {
 	broker      string
 	keyEncoding string
 	headers     *broker.Names
+	lineage     hop.Carrier
 
 	attributes []flowfile.Attribute
 	scratch    []byte
@@ -56,7 +59,18 @@ func (c *converter) convert(r *kgo.Record) component.Message {
 		c.add(tombstoneAttribute, "true")
 	}
 	fault := c.addHeaders(r.Headers)
-	return component.Message{Content: flowfile.Text(string(r.Value)), Attributes: c.attributes, TransitURI: uri, Fault: fault, Unhurried: true}
+	m := component.Message{Content: flowfile.Text(string(r.Value)), Attributes: c.attributes, TransitURI: uri, Fault: fault, Unhurried: true}
+	c.lineage.Continue(&m, func(name string) string { return lastHeader(r, name) })
+	return m
+}
+
+func lastHeader(r *kgo.Record, name string) string {
+	for _, h := range slices.Backward(r.Headers) {
+		if h.Key == name {
+			return string(h.Value)
+		}
+	}
+	return ""
 }
 
 func (c *converter) add(name, value string) {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/sluice/sluice/component"
 	"github.com/sluice/sluice/components/internal/broker"
+	"github.com/sluice/sluice/components/internal/hop"
 	"github.com/sluice/sluice/expr"
 	"github.com/sluice/sluice/flowfile"
 )
@@ -29,6 +30,7 @@ type publish struct {
 	keyEncoding    string
 	partition      *expr.Expression
 	attributes     broker.Names
+	lineage        hop.Carrier
 	compression    string
 	maxRequestSize int64
 	maxInFlight    int
@@ -37,7 +39,7 @@ type publish struct {
 }
 
 // NewPublishKafka returns a processor of type PublishKafka.
-func NewPublishKafka() component.Component { return &publish{} }
+func NewPublishKafka() component.Component { return &publish{lineage: hop.Headers("headers")} }
 
 func (p *publish) Spec() component.Spec {
 	return component.Spec{
@@ -60,6 +62,7 @@ func (p *publish) Spec() component.Spec {
 				Doc: "The partition's number. Left out, a key chooses it as in Kafka's Java client, and records with no key are spread."},
 			{Name: "attribute_pattern", Value: p.attributes.Value(),
 				Doc: "Attributes whose whole name matches become headers. Left out, none do."},
+			p.lineage.SendSetting(),
 			{Name: "compression_type", Value: component.Choice(&p.compression, "none", "gzip", "snappy", "lz4", "zstd"), Default: "none",
 				Doc: "How batches are compressed."},
 			{Name: "max_request_size", Value: component.Size(&p.maxRequestSize), Default: "1MB",
@@ -131,7 +134,7 @@ func (p *publish) fill(r *kgo.Record, f *flowfile.FlowFile) (err error) {
 	if err != nil {
 		return fmt.Errorf("attribute_pattern: %w", err)
 	}
-	for _, h := range headers {
+	for _, h := range p.lineage.Add(headers, f) {
 		r.Headers = append(r.Headers, kgo.RecordHeader{Key: h.Name, Value: readOnly(h.Value)})
 	}
 	r.Value, err = p.valueOf(f)

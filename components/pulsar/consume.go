@@ -13,6 +13,7 @@ import (
 
 	"github.com/sluice/sluice/component"
 	"github.com/sluice/sluice/components/internal/broker"
+	"github.com/sluice/sluice/components/internal/hop"
 	"github.com/sluice/sluice/flowfile"
 )
 
@@ -35,6 +36,7 @@ type consume struct {
 	consumerName     string
 	queueSize        int
 	properties       broker.Names
+	lineage          hop.Carrier
 
 	// current outlives Run, for the acknowledgements of the messages in hand.
 	current *subscription
@@ -43,7 +45,7 @@ type consume struct {
 }
 
 // NewConsumePulsar returns a trigger of type ConsumePulsar.
-func NewConsumePulsar() component.Component { return &consume{} }
+func NewConsumePulsar() component.Component { return &consume{lineage: hop.Headers("properties")} }
 
 func (t *consume) Spec() component.Spec {
 	return component.Spec{
@@ -70,6 +72,7 @@ func (t *consume) Spec() component.Spec {
 			{Name: "property_pattern", Value: t.properties.Value(), Default: "(?s).*",
 				Doc: "Properties whose whole name matches become attributes, except `pulsar.*`, `sluice.*` and those that no flow can change. " +
 					"A message with over 1,000 properties is held, without them."},
+			t.lineage.ContinueSetting(),
 		}, t.securitySettings()),
 		Writes: []component.Written{
 			{Name: topicAttribute, Doc: "The topic's full name, which ends in `-partition-N` if it is partitioned."},
@@ -177,6 +180,7 @@ func (t *consume) convert(message *component.Message, m pulsar.Message) {
 	id := m.ID().String()
 	message.Content, message.TransitURI = flowfile.Text(string(m.Payload())), t.lastPrefix+id
 	message.Attributes, message.Fault = t.appendProperties(t.appendMetadata(message.Attributes[:0], m, id), m.Properties())
+	t.lineage.Continue(message, func(name string) string { return m.Properties()[name] })
 }
 
 // standIn is held in place of a discarded message, so that it does not vanish unseen.

@@ -13,6 +13,7 @@ import (
 
 	"github.com/sluice/sluice/component"
 	"github.com/sluice/sluice/components/internal/broker"
+	"github.com/sluice/sluice/components/internal/hop"
 	"github.com/sluice/sluice/expr"
 	"github.com/sluice/sluice/flowfile"
 )
@@ -25,6 +26,7 @@ type publish struct {
 	cluster
 	topic, key, eventTime *expr.Expression
 	attributes            broker.Names
+	lineage               hop.Carrier
 	batching, compression string
 	maxMessageSize        int64
 	maxInFlight           int
@@ -34,7 +36,7 @@ type publish struct {
 }
 
 // NewPublishPulsar returns a processor of type PublishPulsar.
-func NewPublishPulsar() component.Component { return &publish{} }
+func NewPublishPulsar() component.Component { return &publish{lineage: hop.Headers("properties")} }
 
 func (p *publish) Spec() component.Spec {
 	return component.Spec{
@@ -55,6 +57,7 @@ func (p *publish) Spec() component.Spec {
 				Doc: "The event time, in ms since 1970. Empty means none."},
 			{Name: "attribute_pattern", Value: p.attributes.Value(),
 				Doc: "Attributes whose whole name matches are sent as properties. By default none is."},
+			p.lineage.SendSetting(),
 			{Name: "batching", Value: component.Choice(&p.batching, "by_key", "mixed", "none"), Default: "by_key",
 				Doc: "`by_key` gives each key its own batches, as `key_shared` subscriptions need, and keeps the order within a key. " +
 					"`mixed` keeps the order across keys too, and is faster when keys are many, but such a subscription routes " +
@@ -130,7 +133,7 @@ func (p *publish) message(f *flowfile.FlowFile) (message pulsar.ProducerMessage,
 	if err != nil {
 		return message, fmt.Errorf("attribute_pattern: %w", err)
 	}
-	if len(chosen) > 0 {
+	if chosen = p.lineage.Add(chosen, f); len(chosen) > 0 {
 		message.Properties = make(map[string]string, len(chosen))
 		for _, attribute := range chosen {
 			message.Properties[attribute.Name] = attribute.Value

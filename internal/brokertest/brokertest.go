@@ -49,6 +49,7 @@ func Run(t *testing.T, broker Broker) {
 		{"NoAckBeforeSettling", noAckBeforeSettling},
 		{"KillInMidStream", killInMidStream},
 		{"PublishInOrder", publishInOrder},
+		{"LineageCrosses", lineageCrosses},
 		{"CutConnection", func(c *trial) { outage(c, broker.Cut) }},
 		{"BrokerRestart", func(c *trial) { outage(c, broker.Restart) }},
 	} {

@@ -159,3 +159,21 @@ func (c *trial) await(what string, condition func() bool) {
 		}
 	}
 }
+
+func lineageCrosses(c *trial) {
+	c.Publisher += ", send_lineage: true"
+	sender := c.publish(c.Topic)
+	sender.Send("one")
+	c.gate.Open()
+	receiver := c.consume("", "continue_lineage: true,")
+	child := receiver.Await(1)[0].Attributes
+	parent, received := sender.Events()[0].Attributes, receiver.Events()[0]
+	if !slices.Equal(received.Parents, []string{parent["uuid"]}) || child["lineageStartDate"] != parent["lineageStartDate"] || child["uuid"] == parent["uuid"] {
+		c.Errorf("sent %v, and received %v with the parents %v", parent, child, received.Parents)
+	}
+	for name, value := range child {
+		if value == parent["uuid"] {
+			c.Errorf("the parent's uuid became the attribute %s", name)
+		}
+	}
+}

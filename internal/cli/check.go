@@ -1,7 +1,9 @@
 package cli
 
 import (
+	"context"
 	"fmt"
+	"log/slog"
 	"os"
 	"path/filepath"
 
@@ -34,6 +36,14 @@ func parameterFlag(command *cobra.Command) *[]string {
 
 // loadFlow reads and validates a flow file, and prints its warnings.
 func (a *app) loadFlow(path string, parameterFlags []string, once bool) (*flow.Flow, error) {
+	loaded, err := a.readFlow(path, parameterFlags, once)
+	if err == nil {
+		a.printProblems(loaded.Warnings, slog.LevelWarn)
+	}
+	return loaded, err
+}
+
+func (a *app) readFlow(path string, parameterFlags []string, once bool) (*flow.Flow, error) {
 	parameters, err := parsePairs("param", parameterFlags)
 	if err != nil {
 		return nil, err
@@ -47,12 +57,15 @@ func (a *app) loadFlow(path string, parameterFlags []string, once bool) (*flow.F
 	if err != nil {
 		return nil, exitError{exitUsage, err}
 	}
-	a.printProblems(loaded.Warnings)
 	return loaded, nil
 }
 
-func (a *app) printProblems(problems []flow.Problem) {
+func (a *app) printProblems(problems []flow.Problem, level slog.Level) {
 	for _, problem := range problems {
-		fmt.Fprintln(a.stderr, plain(problem.String()))
+		if a.jsonLog != nil {
+			a.jsonLog.Log(context.Background(), level, problem.String())
+		} else {
+			fmt.Fprintln(a.stderr, plain(problem.String()))
+		}
 	}
 }

@@ -38,6 +38,8 @@ type exitError struct {
 
 func (e exitError) Error() string { return fmt.Sprint(e.cause) }
 
+func (e exitError) Unwrap() error { return e.cause }
+
 func usageError(format string, args ...any) error {
 	return exitError{exitUsage, fmt.Errorf(format, args...)}
 }
@@ -48,7 +50,8 @@ type app struct {
 	stdin          io.Reader
 	stdout, stderr io.Writer
 	dataDir        string
-	running        bool // the command line was understood, so an error is not one of usage
+	jsonLog        *slog.Logger // if not nil, all that goes to standard error goes through it
+	running        bool         // the command line was understood, so an error is not one of usage
 }
 
 // Main runs a command line, and returns the exit status.
@@ -73,7 +76,9 @@ func Main(registry component.Registry, args []string, stdin io.Reader, stdout, s
 		exit = exitError{exitFailed, err}
 	}
 	if problems, invalid := errors.AsType[flow.Problems](exit.cause); invalid {
-		a.printProblems(problems)
+		a.printProblems(problems, slog.LevelError)
+	} else if exit.cause != nil && a.jsonLog != nil {
+		a.jsonLog.Error(exit.cause.Error())
 	} else if exit.cause != nil {
 		fmt.Fprintf(stderr, "sluice: %s\n", plainLines(exit.cause.Error()))
 	}
@@ -82,7 +87,7 @@ func Main(registry component.Registry, args []string, stdin io.Reader, stdout, s
 
 func (a *app) rootCommand() *cobra.Command {
 	root := group("sluice", "Sluice runs dataflows under a flow limit, and records where every message went",
-		a.runCommand(), a.checkCommand(), a.evalCommand(), a.statusCommand(), a.heldCommand(), a.triggerCommand(),
+		a.runCommand(), a.checkCommand(), a.evalCommand(), a.statusCommand(), a.reloadCommand(), a.heldCommand(), a.triggerCommand(),
 		group("provenance", "Ask what happened to FlowFiles", a.searchCommand(), a.lineageCommand(), a.contentCommand()),
 		a.whyCommand(), a.replayCommand(), a.rehearseCommand(),
 		group("data", "Look after a data directory", a.usageCommand(), a.verifyCommand()),

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"errors"
+	"fmt"
 	"log/slog"
 	"time"
 
@@ -30,6 +31,15 @@ func (a *app) withControl(use func(server.Control) error) error {
 		}
 		return errors.Join(use(server.Direct{Data: data, History: history}), data.Close())
 	})
+}
+
+// dialEngine is for the commands that mean nothing without a running engine.
+func (a *app) dialEngine() (*server.Client, error) {
+	client, err := server.Dial(a.dataDir)
+	if err != nil {
+		return nil, fmt.Errorf("no engine is running on the data directory %s", a.dataDir)
+	}
+	return client, nil
 }
 
 func (a *app) eitherWay(running func(server.Control) error, stopped func() error) error {

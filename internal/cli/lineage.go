@@ -13,7 +13,6 @@ import (
 	"github.com/sluice/sluice/flowfile"
 	"github.com/sluice/sluice/internal/event"
 	"github.com/sluice/sluice/internal/provenance"
-	"github.com/sluice/sluice/internal/store"
 )
 
 // maxIndented is how many generations the tree indents, so that a long cycle stays on the screen.
@@ -27,6 +26,7 @@ func (a *app) lineageCommand() *cobra.Command {
 	}
 	asJSON := jsonFlag(command, "print every event of them all, one JSON object a line, with nothing folded")
 	fan := command.Flags().Int("fan", provenance.DefaultFan, "show at most this `number` of each FlowFile's children or parents")
+	withSource := a.sourceFlag(command)
 	command.RunE = func(command *cobra.Command, args []string) error {
 		ids, err := parseIDs(args)
 		if err != nil {
@@ -34,27 +34,24 @@ func (a *app) lineageCommand() *cobra.Command {
 		} else if *fan < 1 {
 			return usageError("--fan must be at least 1")
 		}
-		history, err := a.openHistory()
-		if err != nil {
-			return err
-		}
 		out := bufio.NewWriter(a.stdout)
-		if *asJSON {
-			return errors.Join(writeKin(command.Context(), out, history, ids[0]), out.Flush())
-		}
-		lineage, err := provenance.Trace(command.Context(), history, ids[0], *fan)
-		if err != nil {
+		return errors.Join(withSource(func(source provenance.Source) error {
+			if *asJSON {
+				return writeKin(command.Context(), out, source, ids[0])
+			}
+			lineage, err := provenance.Trace(command.Context(), source, ids[0], *fan)
+			if err == nil {
+				writeTree(out, lineage)
+			}
 			return err
-		}
-		writeTree(out, lineage)
-		return out.Flush()
+		}), out.Flush())
 	}
 	return command
 }
 
-func writeKin(ctx context.Context, w io.Writer, history *store.History, id flowfile.ID) error {
+func writeKin(ctx context.Context, w io.Writer, source provenance.Source, id flowfile.ID) error {
 	encoder := jsonLines(w)
-	for m, err := range provenance.Kin(ctx, history, id) {
+	for m, err := range provenance.Kin(ctx, source, id) {
 		if err == nil {
 			err = encoder.Encode(m.Shown())
 		}
@@ -132,7 +129,7 @@ func (t tree) write(node *provenance.Node, branch, margin string, depth int) {
 }
 
 func describeStep(step provenance.Step) string {
-	text := plain(step.Component + prefixed(" → ", step.Relationship) + prefixed("  ", step.TransitURI) + prefixed("  ", step.Details))
+	text := plain(step.Component + prefixed(" on ", step.Instance) + prefixed(" → ", step.Relationship) + prefixed("  ", step.TransitURI) + prefixed("  ", step.Details))
 	switch step.Type {
 	case event.Fork.String(), event.Clone.String():
 		text += "  " + count(step.Relatives, "new FlowFile")

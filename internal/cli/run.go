@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/signal"
 	"runtime"
+	"strings"
 	"syscall"
 	"time"
 
@@ -17,16 +18,22 @@ import (
 
 	"github.com/sluice/sluice/disk"
 	"github.com/sluice/sluice/internal/engine"
+	"github.com/sluice/sluice/internal/flow"
 	"github.com/sluice/sluice/internal/server"
 	"github.com/sluice/sluice/internal/units"
 )
+
+// The choices of --log-format.
+const textLogs, jsonLogs = "text", "json"
 
 type runFlags struct {
 	parameters *[]string
 	listen     listenFlags
 	timeout    string
 	once       bool
+	watch      bool
 	level      slog.Level
+	logFormat  string
 }
 
 func (a *app) runCommand() *cobra.Command {
@@ -37,6 +44,8 @@ func (a *app) runCommand() *cobra.Command {
 		Long: `Run a flow until SIGINT or SIGTERM, and then finish the messages in hand within the flow's
 shutdown_timeout. A second signal stops the wait. What is unfinished stays with its source or is
 parked, except for lines of standard input whose output can no longer be written.
+
+SIGHUP reloads the flow, as "sluice reload" does.
 
 With --once, take what the sources hold now, fire schedules once, flush merge bins, and exit when
 all is done. The exit status is 3 if FlowFiles are left held or parked.`,
@@ -52,57 +61,87 @@ all is done. The exit status is 3 if FlowFiles are left held or parked.`,
 	command.Flags().BoolVar(&flags.once, "once", false, "process what is there now, then exit")
 	command.Flags().StringVar(&flags.timeout, "timeout", "1m", "with --once, give up when retries make no progress for this `duration`")
 	command.Flags().TextVar(&flags.level, "log-level", slog.LevelInfo, "the least `level` logged: debug, info, warn or error")
+	command.Flags().StringVar(&flags.logFormat, "log-format", textLogs, "the `format` of the log: text, or json for one object a line")
+	_ = command.RegisterFlagCompletionFunc("log-format", cobra.FixedCompletions([]string{textLogs, jsonLogs}, cobra.ShellCompDirectiveNoFileComp)) // the flag exists
+	command.Flags().BoolVar(&flags.watch, "watch", false, "reload the flow whenever its file changes")
 	return command
 }
 
+func (f *runFlags) check() (timeout time.Duration, err error) {
+	f.logFormat = strings.ToLower(f.logFormat)
+	switch timeout, err = units.ParseDuration(f.timeout); {
+	case err != nil:
+		return 0, usageError("--timeout: %w", err)
+	case f.logFormat != textLogs && f.logFormat != jsonLogs:
+		return 0, usageError("--log-format is %s or %s", textLogs, jsonLogs)
+	case f.watch && f.once:
+		return 0, usageError("--watch cannot go with --once, which keeps the flow that it began with")
+	}
+	return timeout, nil
+}
+
 func (a *app) run(ctx context.Context, path string, flags runFlags) error {
-	timeout, err := units.ParseDuration(flags.timeout)
+	timeout, err := flags.check()
 	if err != nil {
-		return usageError("--timeout: %w", err)
+		return err
 	}
 	outside, err := flags.listen.prepare()
 	if err != nil {
 		return err
 	}
 	defer outside.closePublic()
-	loaded, err := a.loadFlow(path, *flags.parameters, flags.once)
-	if err != nil {
-		return err
-	}
-	defer runtime.KeepAlive(heapFloor())
 
 	// Before anything is opened, so that an early signal is an orderly stop too.
 	signals := make(chan os.Signal, 2)
 	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
 	defer signal.Stop(signals)
 	stdout, pipeClosed := watchPipe(a.stdout)
-
-	screen := newScreen(stdout, a.stderr, flags.once)
+	screen := newScreen(stdout, a.stderr, flags.once && flags.logFormat == textLogs)
 	log := newLogger(screen.stderr, flags.level)
-	e, err := a.openEngine(ctx, engine.Config{
-		Flow: loaded, DataDir: a.dataDir, Log: log, Stdin: a.stdin, Stdout: screen.stdout, Once: flags.once, Timeout: timeout,
-		OnClose: outside.closePrivate,
-	})
+	if flags.logFormat == jsonLogs {
+		log = slog.New(slog.NewJSONHandler(screen.stderr, &slog.HandlerOptions{Level: flags.level}))
+		a.jsonLog = log
+	}
+	reloads := newReloads(path, flags) // before the file is read, so that no change is missed
+	defer reloads.close()
+
+	loaded, err := a.loadFlow(path, *flags.parameters, flags.once)
 	if err != nil {
 		return err
 	}
-	if err := outside.open(a, e, loaded, flags.once, log); err != nil {
+	defer runtime.KeepAlive(heapFloor())
+	config := engine.Config{
+		Flow: loaded, DataDir: a.dataDir, Log: log, Stdin: a.stdin, Stdout: screen.stdout, Once: flags.once, Timeout: timeout,
+		OnClose: outside.closePrivate, Reread: func() (*flow.Flow, error) { return a.readFlow(path, *flags.parameters, flags.once) },
+	}
+	shipper, err := useDatabase(&config)
+	if err != nil {
+		return err
+	}
+	e, err := a.openEngine(ctx, config)
+	if err != nil {
+		return err
+	}
+	if err := outside.open(a, e, flags.once, log); err != nil {
 		return errors.Join(err, e.Close())
 	}
 	if !flags.once {
 		log.Info("running", "flow", loaded.Name, "workers", loaded.Engine.Workers, "queue_size", loaded.Engine.QueueSize,
 			"flow_limit", loaded.Engine.FlowLimit, "data", a.dataDir)
-		outside.announce(screen.stderr)
+		outside.announce(a)
 	}
 
 	running, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
-	finished := make(chan struct{})
-	go stopper{signals, pipeClosed, log, stop, e.Hurry}.watch(finished)
-	stopProgress := screen.showProgress(e)
+	patient, hurry := context.WithCancel(ctx)
+	defer hurry()
+	context.AfterFunc(patient, e.Hurry)
+	go stopper{signals, pipeClosed, log, stop, hurry}.watch(patient.Done())
+	go reloads.serve(running, e)
+	stopProgress, finishShipping := screen.showProgress(e), ship(shipper, e)
 	summary, err := e.Run(running)
 	stopProgress()
-	close(finished)
+	err = errors.Join(err, finishShipping(patient))
 	cause := context.Cause(running)
 	if errors.Is(cause, errPipeClosed) || errors.Is(err, syscall.EPIPE) {
 		return errPipeClosed
@@ -132,6 +171,19 @@ func (a *app) openEngine(ctx context.Context, config engine.Config) (*engine.Eng
 
 // finishOnce prints the summary of a --once run, and returns how it ended.
 func (a *app) finishOnce(name string, summary engine.Summary, err error) error {
+	if a.jsonLog != nil {
+		a.jsonLog.Info("done", "flow", name, "received", summary.Received, "ended", summary.Ended, "sent", summary.Sent,
+			"parked", summary.Parked, "held", summary.Held, "stalled", summary.Stalled, "seconds", summary.Elapsed.Seconds())
+	} else {
+		a.printSummary(name, summary)
+	}
+	if err == nil && (summary.Parked+summary.Held > 0 || summary.Stalled != "") {
+		return exitError{status: exitUnfinished}
+	}
+	return err
+}
+
+func (a *app) printSummary(name string, summary engine.Summary) {
 	fmt.Fprintf(a.stderr, "%s: %s in %v\n", plain(name), describeCounts(summary), summary.Elapsed.Round(time.Millisecond))
 	if summary.Stalled != "" {
 		fmt.Fprintf(a.stderr, "Gave up after %s.\n", plain(summary.Stalled))
@@ -142,10 +194,6 @@ func (a *app) finishOnce(name string, summary engine.Summary, err error) error {
 	if summary.Held > 0 {
 		fmt.Fprintf(a.stderr, "See why FlowFiles are held with: sluice held list%s\n", a.dataFlag())
 	}
-	if err == nil && (summary.Parked+summary.Held > 0 || summary.Stalled != "") {
-		return exitError{status: exitUnfinished}
-	}
-	return err
 }
 
 // dataFlag returns what a suggested command needs to find this data directory.

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"iter"
 	"maps"
 	"os"
 	"os/signal"
@@ -18,7 +19,6 @@ import (
 
 	"github.com/sluice/sluice/flowfile"
 	"github.com/sluice/sluice/internal/provenance"
-	"github.com/sluice/sluice/internal/store"
 )
 
 // A search by --highest or --lowest keeps its events in memory.
@@ -29,6 +29,7 @@ type search struct {
 	*app
 	provenance.PageRequest
 	follow, asJSON bool
+	withSource     func(func(provenance.Source) error) error
 	out            *bufio.Writer
 	printed        int
 }
@@ -52,11 +53,15 @@ func (a *app) searchCommand() *cobra.Command {
 	flags.BoolVarP(&s.follow, "follow", "f", false, "go on printing events as they are committed, until interrupted")
 	flags.StringVar(&s.Highest, "highest", "", "list the 10 FlowFiles with the highest numbers in this `attribute`")
 	flags.StringVar(&s.Lowest, "lowest", "", "as --highest, for the lowest numbers in this `attribute`")
+	s.withSource = a.sourceFlag(command)
 	command.RunE = func(command *cobra.Command, _ []string) error {
 		if !flags.Changed("limit") && s.follow {
 			s.Limit = 0
 		} else if !flags.Changed("limit") && s.Ranked() {
 			s.Limit = defaultRanked
+		}
+		if s.follow && flags.Changed("database") {
+			return usageError("--follow reads a data directory, so it cannot go with --database")
 		}
 		return s.run(command.Context())
 	}
@@ -75,14 +80,13 @@ func (s *search) run(ctx context.Context) error {
 	case s.follow && (s.Ranked() || s.Newest):
 		return usageError("--follow prints events as they come, so it cannot go with --newest, --highest or --lowest")
 	}
-	history, err := s.openHistory()
-	if err != nil {
-		return err
-	}
-	if s.out = bufio.NewWriter(s.stdout); s.Ranked() {
-		err = s.printRanked(ctx, history)
-	} else {
-		err = s.printInOrder(ctx, history, query)
+	switch s.out = bufio.NewWriter(s.stdout); {
+	case s.follow:
+		err = s.printAsTheyCome(ctx, query)
+	case s.Ranked():
+		err = s.withSource(func(source provenance.Source) error { return s.printRanked(ctx, source, query) })
+	default:
+		err = s.withSource(func(source provenance.Source) error { return s.printInOrder(source.Records(ctx, query)) })
 	}
 	if err == nil && s.printed == 0 && !s.asJSON {
 		fmt.Fprintln(s.stderr, "No events match.")
@@ -90,13 +94,17 @@ func (s *search) run(ctx context.Context) error {
 	return errors.Join(err, s.out.Flush())
 }
 
-func (s *search) printInOrder(ctx context.Context, history *store.History, query provenance.Query) error {
-	matches := provenance.Records(ctx, history, query)
-	if s.follow {
-		ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
-		defer stop()
-		matches = provenance.Follow(ctx, history, query, s.out.Flush)
+func (s *search) printAsTheyCome(ctx context.Context, query provenance.Query) error {
+	history, err := s.openHistory()
+	if err != nil {
+		return err
 	}
+	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	return s.printInOrder(provenance.Follow(ctx, history, query, s.out.Flush))
+}
+
+func (s *search) printInOrder(matches iter.Seq2[*provenance.Match, error]) error {
 	var last provenance.Position
 	for m, err := range matches {
 		if err != nil {
@@ -114,10 +122,10 @@ func (s *search) printInOrder(ctx context.Context, history *store.History, query
 	return nil
 }
 
-func (s *search) printRanked(ctx context.Context, history *store.History) error {
-	page, err := provenance.Find(ctx, history, s.PageRequest)
+func (s *search) printRanked(ctx context.Context, source provenance.Source, query provenance.Query) error {
+	events, err := provenance.Rank(ctx, source, query, s.PageRequest)
 	name := s.Highest + s.Lowest
-	for _, e := range page.Events {
+	for _, e := range events {
 		if !s.asJSON { // so that the number shows, whether or not this step set it
 			e.Changed[name] = provenance.Change{To: new(e.Attributes[name])}
 		}
@@ -138,7 +146,7 @@ func (s *search) print(e provenance.Event) error {
 // writeEvent prints an event as a line, with what it changed on another.
 func writeEvent(w io.Writer, e provenance.Event) error {
 	notes := describeStep(provenance.Step{
-		Type: e.Type, Component: e.Component, Relationship: e.Relationship, TransitURI: e.TransitURI, Details: e.Details,
+		Type: e.Type, Component: e.Component, Instance: e.Instance, Relationship: e.Relationship, TransitURI: e.TransitURI, Details: e.Details,
 		Relatives: max(len(e.Parents), len(e.Children)),
 	})
 	var changes []string

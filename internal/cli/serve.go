@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/tls"
 	"fmt"
-	"io"
 	"log/slog"
 	"os"
 	"strings"
@@ -16,7 +15,6 @@ import (
 
 	"github.com/sluice/sluice/disk"
 	"github.com/sluice/sluice/internal/engine"
-	"github.com/sluice/sluice/internal/flow"
 	"github.com/sluice/sluice/internal/server"
 	"github.com/sluice/sluice/internal/service"
 	"github.com/sluice/sluice/internal/store"
@@ -67,13 +65,13 @@ func (f *listenFlags) prepare() (o *outside, err error) {
 	return o, nil
 }
 
-func (o *outside) open(a *app, e *engine.Engine, loaded *flow.Flow, once bool, log *slog.Logger) error {
+func (o *outside) open(a *app, e *engine.Engine, once bool, log *slog.Logger) error {
 	history, err := store.OpenHistory(disk.OS(), a.dataDir)
 	if err != nil {
 		return err
 	}
 	history.Damaged = warnOfDamage(log)
-	o.config.Log, o.config.Service = log, service.New(service.Config{Engine: e, Flow: loaded, History: history, Registry: a.registry})
+	o.config.Log, o.config.Service = log, service.New(service.Config{Engine: e, History: history, Registry: a.registry})
 	if err := o.listen(a.dataDir); err != nil {
 		return err
 	}
@@ -113,10 +111,13 @@ func (o *outside) listen(dataDir string) (err error) {
 }
 
 // announce prints the link outside the log's format, so that a terminal can make it one.
-func (o *outside) announce(stderr io.Writer) {
-	if o.public != nil {
-		o.config.Log.Info("serving the console, /api/v1, /metrics, /healthz and /readyz", "url", o.public.URL)
-		fmt.Fprintf(stderr, "Console: %s\n", o.public.Link)
+func (o *outside) announce(a *app) {
+	if o.public == nil {
+		return
+	}
+	o.config.Log.Info("serving the console, /api/v1, /metrics, /healthz and /readyz", "url", o.public.URL)
+	if a.jsonLog == nil { // such a log is collected, and the link has the token
+		fmt.Fprintf(a.stderr, "Console: %s\n", o.public.Link)
 	}
 }
 

@@ -3,8 +3,10 @@ package cli
 import (
 	"fmt"
 	"io"
+	"math"
 	"strings"
 	"text/tabwriter"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -55,6 +57,16 @@ func writeStatus(w io.Writer, status engine.Status) error {
 		row("parked", "%d", status.Parked)
 	}
 	row("held", "%d", status.Held)
+	if status.ReloadError != "" {
+		row("not reloaded", "%s", oneLine(status.ReloadError))
+	}
+	if s := status.Shipping; s != nil {
+		progress := "up to date"
+		if s.Behind > 0 {
+			progress = fmt.Sprintf("%v behind", time.Duration(math.Ceil(s.Behind))*time.Second)
+		}
+		row("shipping", "%s, after %s%s", progress, count(s.Shipped, "event"), prefixed("; ", s.Trouble))
+	}
 	for _, trigger := range status.Triggers {
 		notes := []string{trigger.State, fmt.Sprintf("%d unprocessed", trigger.Unprocessed)}
 		if trigger.Reason != status.Reason {

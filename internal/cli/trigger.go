@@ -4,8 +4,6 @@ import (
 	"fmt"
 
 	"github.com/spf13/cobra"
-
-	"github.com/sluice/sluice/internal/server"
 )
 
 func (a *app) triggerCommand() *cobra.Command {
@@ -18,9 +16,9 @@ func (a *app) pauseCommand(verb, short string, paused bool) *cobra.Command {
 	return &cobra.Command{
 		Use: verb + " TRIGGER", Short: short, Args: oneArgument("a trigger's name"),
 		RunE: func(command *cobra.Command, args []string) error {
-			client, err := server.Dial(a.dataDir)
+			client, err := a.dialEngine()
 			if err != nil {
-				return fmt.Errorf("no engine is running on the data directory %s", a.dataDir)
+				return err
 			}
 			if err := client.SetPaused(command.Context(), args[0], paused); err != nil {
 				return err

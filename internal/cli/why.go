@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/sluice/sluice/internal/provenance"
 	"github.com/sluice/sluice/internal/provenance/why"
 )
 
@@ -24,16 +25,17 @@ and the values that it saw. Rules are shown as they were at the time, however th
 		Args: oneArgument("a uuid"),
 	}
 	asJSON := jsonFlag(command, "print one JSON object")
+	withSource := a.sourceFlag(command)
 	command.RunE = func(command *cobra.Command, args []string) error {
 		ids, err := parseIDs(args)
 		if err != nil {
 			return err
 		}
-		history, err := a.openHistory()
-		if err != nil {
+		var story why.Story
+		err = withSource(func(source provenance.Source) (err error) {
+			story, err = why.Explain(command.Context(), source, ids[0])
 			return err
-		}
-		story, err := why.Explain(command.Context(), history, ids[0])
+		})
 		switch {
 		case err != nil:
 			return err
@@ -55,17 +57,21 @@ func writeStory(w io.Writer, story why.Story) {
 	fmt.Fprintf(w, "%s\n%s\n\nIts lineage began at %s.\n", title, plain(story.Summary), formatTime(story.LineageStart))
 	var timeWidth, nameWidth int
 	for _, step := range story.Steps {
-		timeWidth, nameWidth = max(timeWidth, len(formatElapsed(step.Elapsed))), max(nameWidth, utf8.RuneCountInString(brief(step.Component)))
+		timeWidth, nameWidth = max(timeWidth, len(formatElapsed(step.Elapsed))), max(nameWidth, utf8.RuneCountInString(placeOf(step)))
 	}
 	margin := strings.Repeat(" ", timeWidth+nameWidth+6)
 	for _, step := range story.Steps {
-		fmt.Fprintf(w, "  %*s  %-*s  %s\n", timeWidth, formatElapsed(step.Elapsed), nameWidth, brief(step.Component), plain(step.Text))
+		fmt.Fprintf(w, "  %*s  %-*s  %s\n", timeWidth, formatElapsed(step.Elapsed), nameWidth, placeOf(step), plain(step.Text))
 		for _, rule := range step.Rules {
 			for _, line := range ruleLines(rule) {
 				fmt.Fprintf(w, "%s  %s\n", margin, plain(line))
 			}
 		}
 	}
+}
+
+func placeOf(step why.StoryStep) string {
+	return brief(step.Component) + prefixed(" on ", brief(step.Instance))
 }
 
 // ruleLines returns a rule with its result, and under it the clauses or else the values.

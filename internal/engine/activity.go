@@ -88,6 +88,14 @@ func (r *recent) noteWait(component string) {
 	}
 }
 
+// startOver forgets the readings, which go by the components' places, along with a change to those.
+func (r *recent) startOver(change func()) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	change()
+	r.readings = nil
+}
+
 // look adds one of the monitor's looks to the open sample.
 func (e *Engine) look(limits limit.Status) {
 	r := &e.recent
@@ -115,10 +123,10 @@ func (e *Engine) look(limits limit.Status) {
 	sample.Received, sample.Pauses = after.received-before.received, int64(limits.Pauses-before.limits.Pauses)
 	sample.Paused = min(1, float64(limits.PausedTime-before.limits.PausedTime)/float64(after.at.Sub(before.at)))
 	switch {
-	case e.allPausedByHand(limits) != "":
+	case e.allPausedByHand() != "":
 		sample.Paused, sample.Reason = 1, byHand
 	case sample.Reason != "" || sample.Paused == 0:
-	case e.limits.FlowLimit:
+	case e.limits().FlowLimit:
 		sample.Reason = queueFilled
 	default:
 		sample.Reason = "a guard, briefly"
@@ -158,7 +166,7 @@ func (e *Engine) Activity() Activity {
 			sighted += reading.sighted[c.Name]
 		}
 		c.Busy = max((to.Seconds-from.Seconds)/seconds, float64(sighted)/float64(looksPerSample*(len(r.readings)-1)))
-		c.Busy = min(c.Busy, float64(e.limits.Workers))
+		c.Busy = min(c.Busy, float64(e.limits().Workers))
 	}
 	activity.Bottleneck = e.bottleneck(activity, last.limits)
 	return activity
@@ -172,7 +180,7 @@ func (e *Engine) bottleneck(activity Activity, limits limit.Status) string {
 	}
 	busiest := slices.MaxFunc(activity.Components, func(a, b ComponentActivity) int { return cmp.Compare(a.Busy, b.Busy) })
 	latest := activity.Samples[max(0, len(activity.Samples)-rateSamples):]
-	if busiest.Busy >= 0.8 || busiest.Busy > 0 && slices.ContainsFunc(latest, func(s Sample) bool { return s.Queued >= e.limits.QueueSize }) {
+	if busiest.Busy >= 0.8 || busiest.Busy > 0 && slices.ContainsFunc(latest, func(s Sample) bool { return s.Queued >= e.limits().QueueSize }) {
 		return busiest.Name
 	}
 	return ""

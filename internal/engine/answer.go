@@ -4,7 +4,6 @@ import (
 	"errors"
 
 	"github.com/sluice/sluice/component"
-	"github.com/sluice/sluice/internal/flow"
 )
 
 // followAnswers takes the job's answered FlowFiles on until none is in flight, or the job is suspended.
@@ -31,7 +30,7 @@ func (w *worker) follow(answers []*handoff) error {
 }
 
 // awaitAnswer keeps the worker until the step's hand-off is answered.
-func (s *step) awaitAnswer() (*flow.Route, error) {
+func (s *step) awaitAnswer() (*route, error) {
 	h := s.handoff
 	before := s.worker.activity.Swap(awaitingAnswer)
 	<-h.answered
@@ -43,7 +42,7 @@ func (s *step) awaitAnswer() (*flow.Route, error) {
 }
 
 // accept makes an answer the outcome of a try.
-func (s *step) accept(answer *component.Answer) (*flow.Route, error) {
+func (s *step) accept(answer *component.Answer) (*route, error) {
 	if answer.Err != nil && answer.Relationship == "" {
 		return nil, answer.Err
 	}
@@ -51,7 +50,7 @@ func (s *step) accept(answer *component.Answer) (*flow.Route, error) {
 		s.flowFile.Set(a.Name, a.Value)
 	}
 	s.sentTo = answer.SentTo
-	route := s.processor.Route(answer.Relationship)
+	route := s.processor.route(answer.Relationship)
 	if route == nil {
 		return nil, errors.Join(answer.Err, s.unknownRelationship(answer.Relationship))
 	}

@@ -109,7 +109,7 @@ func (b *binner) look(ctx context.Context) (next int64, waiting int, err error) 
 		if taken {
 			continue
 		}
-		_, merger := b.engine.mergerNamed(group.Component)
+		_, merger := b.engine.plan.Load().mergerNamed(group.Component)
 		if merger == nil {
 			b.start(ctx, group, "")
 			continue
@@ -148,7 +148,7 @@ func (b *binner) flush(ctx context.Context) {
 	defer b.looking.Unlock()
 	var first *processor
 	for group, err := range b.engine.store.Groups() {
-		p, _ := b.engine.mergerNamed(group.Component)
+		p, _ := b.engine.plan.Load().mergerNamed(group.Component)
 		if taken, _ := b.known(group.ID); err != nil || taken || p == nil {
 			return // something is still on its way
 		}
@@ -214,6 +214,11 @@ func (b *binner) free(merge *mergeJob) {
 	if merge.spares > 0 {
 		b.spares[merge.group.ID] = merge.spares
 	}
+	b.wake()
+}
+
+// wake calls for another look at the groups.
+func (b *binner) wake() {
 	select {
 	case b.freed <- struct{}{}:
 	default:
@@ -240,13 +245,4 @@ func readiness(group store.Group, rules component.BinRules, spares int64) (reaso
 		reason, at = minimumsMet, quiet
 	}
 	return reason, at
-}
-
-func (e *Engine) mergerNamed(name string) (*processor, component.Merger) {
-	if p := e.processorNamed(name); p != nil {
-		if merger, merges := p.Component.(component.Merger); merges {
-			return p, merger
-		}
-	}
-	return nil, nil
 }

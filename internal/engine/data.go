@@ -58,6 +58,9 @@ func (d *Data) Close() error { return d.store.Close(closePatience) }
 // Sync waits until what has been processed so far is settled.
 func (d *Data) Sync(ctx context.Context) error { return d.store.Sync(ctx) }
 
+// NextFrame returns the number that follows those of the journal's synced frames.
+func (d *Data) NextFrame() uint64 { return d.store.NextFrame() }
+
 // Verify checks every checksum and reference in the directory.
 func (d *Data) Verify() (store.Report, error) { return d.store.Verify() }
 

@@ -32,7 +32,7 @@ func (e *Engine) describe(err error) string {
 
 // masked returns an error that is safe to print.
 func (e *Engine) masked(err error) error {
-	if err == nil || e.secrets == nil {
+	if err == nil {
 		return err
 	}
 	return maskedError{err, e.secrets.Mask(err.Error())}

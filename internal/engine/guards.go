@@ -39,19 +39,19 @@ func (e *Engine) checkBacklog() {
 	e.guards.mu.Lock()
 	defer e.guards.mu.Unlock()
 	waiting, held := e.store.Backlog()
-	e.setGuard(waitingGuard, waiting >= int64(e.limits.MaxWaiting), func() string {
-		return fmt.Sprintf("the FlowFiles waiting for a retry, a penalty or a rate limit have reached max_waiting (%d)", e.limits.MaxWaiting)
+	e.setGuard(waitingGuard, waiting >= int64(e.limits().MaxWaiting), func() string {
+		return fmt.Sprintf("the FlowFiles waiting for a retry, a penalty or a rate limit have reached max_waiting (%d)", e.limits().MaxWaiting)
 	})
-	e.setGuard(heldGuard, held >= int64(e.limits.MaxHeld), func() string {
-		return fmt.Sprintf("the held FlowFiles have reached max_held (%d); retry or drop some with `sluice held`", e.limits.MaxHeld)
+	e.setGuard(heldGuard, held >= int64(e.limits().MaxHeld), func() string {
+		return fmt.Sprintf("the held FlowFiles have reached max_held (%d); retry or drop some with `sluice held`", e.limits().MaxHeld)
 	})
 }
 
 func (e *Engine) checkFreeSpace(free int64) {
 	e.guards.mu.Lock()
 	defer e.guards.mu.Unlock()
-	e.setGuard(diskGuard, free < e.limits.MinFreeDisk, func() string {
-		return fmt.Sprintf("free disk is below min_free_disk (%s), with no history left to give up", units.FormatSize(e.limits.MinFreeDisk))
+	e.setGuard(diskGuard, free < e.limits().MinFreeDisk, func() string {
+		return fmt.Sprintf("free disk is below min_free_disk (%s), with no history left to give up", units.FormatSize(e.limits().MinFreeDisk))
 	})
 }
 
@@ -78,10 +78,10 @@ func (e *Engine) setGuard(name string, reached bool, reason func() string) {
 
 // SetPaused pauses or resumes a trigger by hand, until the engine stops.
 func (e *Engine) SetPaused(name string, paused bool) error {
-	t := e.triggerNamed(name)
+	t, _ := e.plan.Load().triggerNamed(name)
 	if t == nil {
 		var names []string
-		for _, t := range e.triggers {
+		for _, t := range e.plan.Load().triggers {
 			names = append(names, t.Name)
 		}
 		return fmt.Errorf("%w %q%s", ErrNoTrigger, name, suggest.Hint(name, names))
@@ -94,7 +94,7 @@ func (e *Engine) SetPaused(name string, paused bool) error {
 	case paused && t.Spec.CannotPause:
 		return fmt.Errorf("%s (%s) %w", t.Name, t.Spec.Type, ErrCannotPause)
 	}
-	t.source.Suspend(paused)
+	t.pauseByHand(paused)
 	e.log.Info(map[bool]string{true: byHand, false: "resumed by hand"}[paused], "component", name)
 	return nil
 }
@@ -107,7 +107,7 @@ func (e *Engine) liftGuards() {
 	for name := range e.guards.reasons {
 		e.limiter.SetGuard(limit.Guard{Name: name})
 	}
-	for _, t := range e.triggers {
-		t.source.Suspend(false)
+	for _, t := range e.plan.Load().triggers {
+		t.pauseByHand(false)
 	}
 }

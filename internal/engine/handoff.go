@@ -52,8 +52,9 @@ type desk struct {
 
 // flight is what one processor has handed off.
 type flight struct {
-	count int
-	bytes int64
+	count    int
+	bytes    int64
+	recalled bool
 }
 
 func newDesk(e *Engine) *desk {
@@ -82,17 +83,18 @@ func (s *step) HandOff(maxInFlight int) (component.Handoff, error) {
 	return h, nil
 }
 
-// admit waits until the processor has room for a hand-off. It reports false if the engine can wait no longer.
+// admit waits until the processor has room for a hand-off. It reports false if it is to take no more.
 func (d *desk) admit(w *worker, h *handoff, maxInFlight int) bool {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	flight := &h.processor.flight
-	for !d.abandoned && (flight.count >= maxInFlight || flight.bytes >= maxBytesInFlight) {
+	refused := func() bool { return d.abandoned || flight.recalled }
+	for !refused() && (flight.count >= maxInFlight || flight.bytes >= maxBytesInFlight) {
 		before := w.activity.Swap(awaitingAnswer)
 		d.room.Wait()
 		w.activity.Store(before)
 	}
-	if d.abandoned {
+	if refused() {
 		return false
 	}
 	flight.count++
@@ -135,8 +137,8 @@ func (d *desk) deliver(h *handoff, answer component.Answer) bool {
 		return false
 	}
 	j := h.job
-	if j.answers == nil {
-		j.answers = make([][]*handoff, len(d.engine.processors))
+	for len(j.answers) <= h.processor.Rank {
+		j.answers = append(j.answers, nil)
 	}
 	j.answers[h.processor.Rank] = append(j.answers[h.processor.Rank], h)
 	if !j.suspended || j.called {
@@ -168,11 +170,23 @@ func (d *desk) abandon() {
 	}
 }
 
+// recall answers the hand-offs of a processor that has been cut short, so that they go to its successor.
+func (d *desk) recall(in *instance) {
+	d.mu.Lock()
+	in.flight.recalled = true
+	open := slices.DeleteFunc(slices.Clone(d.open), func(h *handoff) bool { return h.processor.instance != in })
+	d.room.Broadcast()
+	d.mu.Unlock()
+	for _, h := range open {
+		h.Done(component.Answer{Err: errReplaced})
+	}
+}
+
 // takeAnswers returns the answers that one processor has for a job.
 func (d *desk) takeAnswers(j *job, p *processor) (answers []*handoff) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if j.answers != nil {
+	if p.Rank < len(j.answers) {
 		answers, j.answers[p.Rank] = j.answers[p.Rank], nil
 	}
 	return answers

@@ -5,12 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"sync"
 	"sync/atomic"
 
 	"github.com/sluice/sluice/component"
 	"github.com/sluice/sluice/flowfile"
-	"github.com/sluice/sluice/internal/flow"
 	"github.com/sluice/sluice/internal/limit"
 	"github.com/sluice/sluice/internal/store"
 )
@@ -26,14 +24,16 @@ type job struct {
 	onlyCopy   bool // the source cannot send the message again
 	unhurried  bool // the source does not wait for its acknowledgement
 	state      component.StateEntry
-	unfinished func() // called when the first FlowFile is parked; may be nil
+	parent     flowfile.ID // of a message that continues a lineage
+	unfinished func()      // called when the first FlowFile is parked; may be nil
 
 	rerun  *Rerun
 	parked *store.Parked
 	merge  *mergeJob
 	share  *share
 
-	hasBinned bool // it has stored FlowFiles in bins
+	plans     []*plan // those that it keeps open
+	hasBinned bool    // it has stored FlowFiles in bins
 
 	// settled is told how the job ended. It may be nil.
 	settled func(error)
@@ -46,31 +46,8 @@ type job struct {
 // recycle lets another message have the job, and with it the room for attributes and hand-offs.
 func (j *job) recycle() {
 	t, spare := j.trigger, suspension{aside: j.aside, answers: j.answers} // both empty by now
-	*j = job{flowFile: flowfile.Restore(flowfile.Identity{}, flowfile.Content{}, j.flowFile.Assigned()[:0]), suspension: spare}
+	*j = job{flowFile: flowfile.Restore(flowfile.Identity{}, flowfile.Content{}, j.flowFile.Assigned()[:0]), suspension: spare, plans: j.plans}
 	t.spareJobs.Put(j)
-}
-
-// trigger is a flow's trigger, and the [component.Intake] that it is given.
-type trigger struct {
-	*flow.Trigger
-	index   int // in file order
-	engine  *Engine
-	source  *limit.Source[*job]
-	trouble trouble
-	ended   atomic.Bool
-
-	spareJobs sync.Pool
-}
-
-func newTrigger(e *Engine, t *flow.Trigger) *trigger {
-	config := limit.SourceConfig{Cap: t.FlowLimit, Ordered: t.OrderBy != nil, CannotPause: t.Spec.CannotPause}
-	if t.Sync {
-		config.Cap = 1
-	}
-	return &trigger{
-		Trigger: t, index: len(e.triggers), engine: e, source: e.limiter.AddSource(config),
-		spareJobs: sync.Pool{New: func() any { return new(job) }},
-	}
 }
 
 func (t *trigger) Submit(ctx context.Context, message component.Message) error {
@@ -97,18 +74,6 @@ func (t *trigger) Paused() bool { return t.source.PausedFor() > moment }
 
 func (t *trigger) Report(fault error) { t.trouble.report(t.engine, t.Name, fault) }
 
-// limit is the most unprocessed messages that the trigger can have.
-func (t *trigger) limit() int {
-	places := t.engine.limits.Workers + t.engine.limits.QueueSize
-	switch {
-	case t.Sync:
-		return 1
-	case t.FlowLimit > 0:
-		return min(t.FlowLimit, places)
-	}
-	return places
-}
-
 // prepare makes a message's FlowFile.
 func (t *trigger) prepare(message *component.Message) (limit.Message[*job], error) {
 	j := t.spareJobs.Get().(*job)
@@ -117,6 +82,11 @@ func (t *trigger) prepare(message *component.Message) (limit.Message[*job], erro
 	j.state, j.unfinished, j.unhurried = message.State, message.Unfinished, message.Unhurried
 	j.flowFile = flowfile.Restore(flowfile.NewIdentity(), message.Content, j.flowFile.Assigned())
 	t.engine.date(&j.flowFile, true)
+	if j.parent = message.Parent.ID; j.parent != (flowfile.ID{}) {
+		identity := j.flowFile.Identity()
+		identity.LineageStartDate = message.Parent.LineageStartDate
+		j.flowFile = flowfile.Restore(identity, message.Content, j.flowFile.Assigned())
+	}
 	for _, a := range message.Attributes {
 		j.flowFile.Set(a.Name, a.Value)
 	}

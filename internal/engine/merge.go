@@ -23,7 +23,7 @@ func (w *worker) merge(job *mergeJob) error {
 	if err != nil || group.Count == 0 {
 		return err
 	}
-	p, merger := w.engine.mergerNamed(group.Component)
+	p, merger := w.latestPlan().mergerNamed(group.Component)
 	if merger == nil {
 		return w.releaseOrphans(group)
 	}
@@ -107,7 +107,7 @@ func (w *worker) join(p *processor, b *bin) error {
 	identity.LineageStartDate = b.lineageStart
 	merged := new(flowfile.Restore(identity, flowfile.Content{}, nil))
 	w.engine.date(merged, false)
-	original := p.Route(component.Original)
+	original := p.route(component.Original)
 	failure := recovering(w.engine.log, func() error {
 		if original == nil {
 			return errors.New("a merger must have the relationship original")
@@ -125,7 +125,7 @@ func (w *worker) join(p *processor, b *bin) error {
 		return w.failBin(p, b, failure)
 	}
 
-	main, mergedID := p.Routes[0], identity.ID.String()
+	main, mergedID := p.routes[0], identity.ID.String()
 	if err := b.eachRunOfParents(func(parents []flowfile.ID) {
 		w.record(merged, event.Event{Type: event.Join, Component: p.Name, Relationship: main.Relationship.Name, Details: b.reason, Relatives: parents})
 	}); err != nil {
@@ -150,7 +150,7 @@ func (w *worker) failBin(p *processor, b *bin, failure error) error {
 }
 
 func (w *worker) failParent(p *processor, f *flowfile.FlowFile, failure error) error {
-	d := w.failed(p, f, p.Route(component.Failure), failure)
+	d := w.failed(p, f, p.route(component.Failure), failure)
 	w.record(f, event.Event{Type: event.Route, Component: p.Name, Relationship: component.Failure, Details: d.failure})
 	return w.leave(f, d)
 }

@@ -4,27 +4,31 @@ import (
 	"slices"
 	"sync/atomic"
 	"time"
-
-	"github.com/sluice/sluice/internal/flow"
 )
 
-// maxMeters bounds the memory for counting. Workers beyond it share meters.
-const maxMeters = 16
+// maxLanes bounds the memory for counting. Workers beyond it share lanes.
+const maxLanes = 16
 
 // latencyBounds are the upper ends of the latency buckets, in milliseconds.
 var latencyBounds = [...]int64{1, 5, 10, 25, 50, 100, 250, 500, 1000, 2500, 5000, 10_000, 30_000, 60_000, 300_000, 1_800_000, 3_600_000}
 
-// meter is what one worker has counted. Each has its own, so that counting is not contended.
-type meter struct {
-	messages     []atomic.Int64 // by trigger
-	steps, nanos []atomic.Int64 // by the processor's rank
-	departures   []atomic.Int64 // by route
-	routeNanos   []atomic.Int64 // by route
-	latencies    [len(latencyBounds) + 1]atomic.Int64
-	latencySum   atomic.Int64
+// meter is a count and a time. Each worker has a lane of its own, a cache line wide, so that
+// counting is not contended.
+type meter []struct {
+	count, nanos atomic.Int64
+	_            [48]byte
 }
 
-type meters []*meter
+// meterName is what a meter counts, which lets it go on through a reload: a trigger's messages or a
+// processor's tries, or the FlowFiles that took a relationship.
+type meterName struct{ component, relationship string }
+
+// histogram is one lane's latencies.
+type histogram struct {
+	buckets [len(latencyBounds) + 1]atomic.Int64
+	sum     atomic.Int64
+	_       [64]byte
+}
 
 // Counters are totals since the engine started.
 type Counters struct {
@@ -42,34 +46,23 @@ type Latency struct {
 	AtMost map[float64]uint64
 }
 
-func newMeters(f *flow.Flow) (m meters) {
-	routes := 0
-	for _, t := range f.Triggers {
-		t.Route.Number, routes = routes, routes+1
-	}
-	for _, p := range f.Processors {
-		for _, route := range p.Routes {
-			route.Number, routes = routes, routes+1
-		}
-	}
-	// The spare room keeps two meters out of one cache line.
-	counters := func(n int) []atomic.Int64 { return make([]atomic.Int64, n, n+8) }
-	for range min(f.Engine.Workers, maxMeters) {
-		m = append(m, &meter{
-			messages: counters(len(f.Triggers)), steps: counters(len(f.Processors)), nanos: counters(len(f.Processors)),
-			departures: counters(routes), routeNanos: counters(routes),
-		})
-	}
-	return m
-}
+func (e *Engine) newMeter() meter { return make(meter, len(e.latencies)) }
 
-func (m meters) forWorker(i int) *meter { return m[i%len(m)] }
+func (m meter) count(lane int, n int64) { m[lane].count.Add(n) }
 
-func (m meters) total(counter func(*meter) *atomic.Int64) (sum int64) {
-	for _, one := range m {
-		sum += counter(one).Load()
+func (m meter) total() (sum int64) {
+	for lane := range m {
+		sum += m[lane].count.Load()
 	}
 	return sum
+}
+
+func (m meter) seconds() float64 {
+	var sum int64
+	for lane := range m {
+		sum += m[lane].nanos.Load()
+	}
+	return time.Duration(sum).Seconds()
 }
 
 // stopwatch is a worker's time. The clock is read once for each step, which serves both its events
@@ -99,62 +92,59 @@ func (s *stopwatch) lap() time.Duration {
 // its children do.
 func (w *worker) charge(p *processor) {
 	w.charged, w.unrouted = p, w.time.lap()
-	w.meter.nanos[p.Rank].Add(int64(w.unrouted))
+	p.meter[w.lane].nanos.Add(int64(w.unrouted))
 }
 
 // countDeparture counts a FlowFile on a route, which gets the time of the step that chose it.
 func (w *worker) countDeparture(d *departure) {
-	w.meter.departures[d.route.Number].Add(1)
+	d.route.meter.count(w.lane, 1)
 	if w.charged != nil && w.charged.Name == d.from {
-		w.meter.routeNanos[d.route.Number].Add(int64(w.unrouted))
+		d.route.meter[w.lane].nanos.Add(int64(w.unrouted))
 		w.charged = nil
 	}
 }
 
-func (m *meter) noteLatency(millis int64) {
+func (h *histogram) add(millis int64) {
 	bucket, _ := slices.BinarySearch(latencyBounds[:], millis)
-	m.latencies[bucket].Add(1)
+	h.buckets[bucket].Add(1)
 	if millis > 0 { // the clock may have been set back
-		m.latencySum.Add(millis)
+		h.sum.Add(millis)
 	}
 }
 
 // Counters returns the totals so far.
 func (e *Engine) Counters() Counters {
-	latency := Latency{AtMost: map[float64]uint64{}, Sum: float64(e.meters.total(func(m *meter) *atomic.Int64 { return &m.latencySum })) / 1000}
+	latency := Latency{AtMost: map[float64]uint64{}}
 	for bucket := range len(latencyBounds) + 1 {
-		latency.Count += uint64(e.meters.total(func(m *meter) *atomic.Int64 { return &m.latencies[bucket] }))
+		for lane := range e.latencies {
+			latency.Count += uint64(e.latencies[lane].buckets[bucket].Load())
+		}
 		if bucket < len(latencyBounds) {
 			latency.AtMost[float64(latencyBounds[bucket])/1000] = latency.Count
 		}
 	}
+	var millis int64
+	for lane := range e.latencies {
+		millis += e.latencies[lane].sum.Load()
+	}
+	latency.Sum = float64(millis) / 1000
 	return Counters{Components: e.componentTotals(), Paused: e.limiter.Status().PausedTime, Latency: latency}
 }
 
 func (e *Engine) componentTotals() (components []ComponentActivity) {
-	departures := func(routes ...*flow.Route) (counts []RelationshipActivity) {
-		for _, route := range routes {
-			i := route.Number
-			counts = append(counts, RelationshipActivity{
-				Name:    route.Relationship.Name,
-				Count:   e.meters.total(func(m *meter) *atomic.Int64 { return &m.departures[i] }),
-				Seconds: time.Duration(e.meters.total(func(m *meter) *atomic.Int64 { return &m.routeNanos[i] })).Seconds(),
-			})
+	departures := func(routes ...*route) (counts []RelationshipActivity) {
+		for _, r := range routes {
+			counts = append(counts, RelationshipActivity{Name: r.Relationship.Name, Count: r.meter.total(), Seconds: r.meter.seconds()})
 		}
 		return counts
 	}
-	for i, t := range e.triggers {
-		components = append(components, ComponentActivity{
-			Name: t.Name, Trigger: true, Relationships: departures(t.Route),
-			Steps: e.meters.total(func(m *meter) *atomic.Int64 { return &m.messages[i] }),
-		})
+	latest := e.plan.Load()
+	for i, t := range latest.triggers {
+		components = append(components, ComponentActivity{Name: t.Name, Trigger: true, Relationships: departures(latest.entries[i]), Steps: t.received.total()})
 	}
-	for _, p := range e.config.Flow.Processors {
-		components = append(components, ComponentActivity{
-			Name: p.Name, Relationships: departures(p.Routes...),
-			Steps:   e.meters.total(func(m *meter) *atomic.Int64 { return &m.steps[p.Rank] }),
-			Seconds: time.Duration(e.meters.total(func(m *meter) *atomic.Int64 { return &m.nanos[p.Rank] })).Seconds(),
-		})
+	for _, declared := range latest.flow.Processors {
+		p := latest.processors[declared.Rank]
+		components = append(components, ComponentActivity{Name: p.Name, Relationships: departures(p.routes...), Steps: p.meter.total(), Seconds: p.meter.seconds()})
 	}
 	return components
 }

@@ -14,7 +14,6 @@ func (e *Engine) monitor(ctx context.Context) {
 	defer ticker.Stop()
 	var pauseLogged, dropsLogged time.Time
 	var paused bool
-	dropped := make([]uint64, len(e.triggers))
 	e.look(e.limiter.Status())
 	for {
 		select {
@@ -34,9 +33,9 @@ func (e *Engine) monitor(ctx context.Context) {
 			e.log.Info("triggers resumed", "pauses", limits.Pauses)
 		}
 		due := time.Since(dropsLogged) >= logInterval
-		for i, t := range e.triggers {
-			if count := limits.Sources[i].Dropped; due && count > dropped[i] {
-				dropped[i], dropsLogged = count, time.Now()
+		for _, t := range e.plan.Load().triggers {
+			if count := t.source.In(limits).Dropped; due && count > t.dropsLogged {
+				t.dropsLogged, dropsLogged = count, time.Now()
 				e.log.Warn("dropping messages: the trigger cannot pause, and they find no place", "component", t.Name, "dropped", count)
 			}
 		}

@@ -108,7 +108,7 @@ func (e *Engine) obstacle() string {
 	if fault := e.binner.fault.Load(); fault != nil && e.isDrained() {
 		return "a bin cannot be merged: " + e.describe(*fault)
 	}
-	for _, t := range e.triggers {
+	for _, t := range e.plan.Load().triggers {
 		if t.trouble.String() != "" && !t.ended.Load() {
 			return t.Name + " is in trouble"
 		}

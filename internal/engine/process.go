@@ -25,7 +25,10 @@ func (w *worker) process(p *processor, f *flowfile.FlowFile, try attempt) error 
 	s := w.beginStep(p, f, try)
 	d, err := w.settleStep(s)
 	handedOff := s.handoff != nil
-	w.endStep(s)
+	failures, moved := s.failures, s.moved
+	if w.endStep(s); moved {
+		return w.moveOn(p, f, attempt{failures: failures, postponed: try.postponed})
+	}
 	if handedOff && err == nil && f != &w.job.flowFile {
 		// A split can hand off any number of FlowFiles, so their answers must not pile up.
 		return w.follow(w.engine.desk.takeAnswers(w.job, p))
@@ -36,11 +39,21 @@ func (w *worker) process(p *processor, f *flowfile.FlowFile, try attempt) error 
 	return w.leave(f, d)
 }
 
-// settleStep tries a step until it has an outcome. With no route, the FlowFile has been parked or handed off.
+// moveOn gives a step to the processor that has its name in the latest plan.
+func (w *worker) moveOn(p *processor, f *flowfile.FlowFile, try attempt) error {
+	if successor := w.latestPlan().processorNamed(p.Name); successor != nil {
+		return w.process(successor, f, try)
+	}
+	w.holdOrphan(f, store.Stop{Component: p.Name})
+	return nil
+}
+
+// settleStep tries a step until it has an outcome. With no route, the FlowFile has been parked or
+// handed off, or the step is to move to the latest plan.
 func (w *worker) settleStep(s *step) (departure, error) {
 	inPlace := w.job.inOrder && s.answer == nil // a hand-off has let later messages past
 	for {
-		if w.outOfTime() && s.answer == nil {
+		if s.processor.working.Err() != nil && s.answer == nil {
 			return departure{}, w.interrupt(s)
 		}
 		route, failure := s.call()
@@ -53,7 +66,7 @@ func (w *worker) settleStep(s *step) (departure, error) {
 			return departure{}, s.wait()
 		case failure == nil:
 			return s.conclude(route, nil)
-		case w.outOfTime():
+		case s.processor.working.Err() != nil:
 			s.rollBack()
 			return departure{}, w.interrupt(s)
 		}
@@ -62,7 +75,7 @@ func (w *worker) settleStep(s *step) (departure, error) {
 		if !again {
 			if route == nil {
 				s.rollBack()
-				route = s.processor.Route(component.Failure)
+				route = s.processor.route(component.Failure)
 			}
 			return s.conclude(route, failure)
 		}
@@ -72,12 +85,17 @@ func (w *worker) settleStep(s *step) (departure, error) {
 			w.park(s.flowFile, store.Stop{Component: s.processor.Name, Attempts: s.failures}, wait)
 			return departure{}, nil
 		}
-		w.sleep(wait)
+		if s.moved = !w.sleep(wait, s.processor.plan); s.moved {
+			return departure{}, nil
+		}
 	}
 }
 
-// interrupt ends a step that the engine has no time left for.
+// interrupt ends a step whose processor has been replaced, or that the engine has no time left for.
 func (w *worker) interrupt(s *step) error {
+	if s.moved = !w.outOfTime(); s.moved {
+		return nil
+	}
 	if w.mustGiveUp() {
 		return component.ErrStopped
 	}
@@ -96,17 +114,21 @@ func (w *worker) noteRetry(s *step, failure error, wait time.Duration) {
 	})
 }
 
-// sleep keeps the worker through a retry's wait, so that nothing overtakes an ordered message.
-func (w *worker) sleep(wait time.Duration) {
+// sleep keeps the worker through a retry's wait, so that nothing overtakes an ordered message. It
+// reports false as soon as the step's plan is not the latest, since that may have put the fault right.
+func (w *worker) sleep(wait time.Duration, p *plan) bool {
 	w.activity.Store(onRetry)
 	if stopped := w.engine.config.Clock; stopped != nil {
 		stopped.Set(stopped.Now().Add(wait))
-		return
+		return true
 	}
 	select {
 	case <-time.After(wait):
 	case <-w.engine.working.Done():
+	case <-p.superseded:
+		return false
 	}
+	return true
 }
 
 // retryDelay says whether a step that has failed so many times is tried again, and when.

@@ -7,13 +7,12 @@ import (
 	"github.com/sluice/sluice/component"
 	"github.com/sluice/sluice/flowfile"
 	"github.com/sluice/sluice/internal/event"
-	"github.com/sluice/sluice/internal/flow"
 	"github.com/sluice/sluice/internal/store"
 )
 
 // conclude derives a finished step's events from what it did, and sends its last children on.
 // Every step leaves at least one event.
-func (s *step) conclude(route *flow.Route, failure error) (departure, error) {
+func (s *step) conclude(route *route, failure error) (departure, error) {
 	p, f, relationship := s.processor, s.flowFile, route.Relationship.Name
 	d := departure{from: p.Name, route: route, penalty: s.penalty}
 	if failure != nil {
@@ -43,7 +42,7 @@ func (s *step) conclude(route *flow.Route, failure error) (departure, error) {
 }
 
 // failed returns the departure of a FlowFile that an error sends along a route.
-func (w *worker) failed(p *processor, f *flowfile.FlowFile, route *flow.Route, failure error) departure {
+func (w *worker) failed(p *processor, f *flowfile.FlowFile, route *route, failure error) departure {
 	d := departure{from: p.Name, route: route, failure: w.engine.describe(failure), backoff: p.Retry.Backoff}
 	if len(route.Targets) > 0 {
 		f.Set(component.ErrorAttribute, d.failure)

@@ -44,7 +44,7 @@ func (d *Data) Replay(_ context.Context, r *Rerun, settled func(error)) error {
 
 // Has reports whether the flow has a component.
 func (e *Engine) Has(name string) bool {
-	return e.processorNamed(name) != nil || e.triggerNamed(name) != nil
+	return e.plan.Load().flow.Version.Component(name) != nil
 }
 
 // Replay waits for a place under the flow limit, as a trigger would, and queues a rerun. Settled is

@@ -13,7 +13,7 @@ import (
 // departure is how a FlowFile leaves a component.
 type departure struct {
 	from  string
-	route *flow.Route
+	route *route
 	// failure is the error that sent it this way, if any, after so many attempts.
 	failure  string
 	attempts int
@@ -29,7 +29,7 @@ func (w *worker) leave(f *flowfile.FlowFile, d departure) error {
 	if !d.rested { // or it was counted before it was parked
 		w.countDeparture(&d)
 		if watch := w.engine.config.Watch; watch != nil {
-			watch(Passage{f, d.from, d.route, d.failure})
+			watch(Passage{f, d.from, d.route.Route, d.failure})
 		}
 	}
 	switch {
@@ -46,7 +46,7 @@ func (w *worker) leave(f *flowfile.FlowFile, d departure) error {
 	case len(targets) == 0:
 		drop := event.Event{Time: w.time.millis, Type: event.Drop, Component: d.from, Relationship: relationship, Details: d.failure}
 		w.tx.Record(&drop, f, f)
-		w.meter.noteLatency(drop.Time - f.Identity().LineageStartDate)
+		w.engine.latencies[w.lane].add(drop.Time - f.Identity().LineageStartDate)
 		w.tally.ended.Add(1)
 		return nil
 	case d.penalty > 0:
@@ -81,7 +81,7 @@ func (w *worker) enter(target flow.Target, f *flowfile.FlowFile, d *departure) e
 		w.park(f, store.Stop{Component: target.Processor.Name}, d.backoff)
 		return nil
 	}
-	return w.process(w.engine.processors[target.Processor.Rank], f, attempt{})
+	return w.process(d.route.plan.processors[target.Processor.Rank], f, attempt{})
 }
 
 func (w *worker) park(f *flowfile.FlowFile, stop store.Stop, wait time.Duration) {

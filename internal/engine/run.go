@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"sync"
 	"time"
-
-	"github.com/sluice/sluice/component"
 )
 
 const (
@@ -33,43 +31,40 @@ type Summary struct {
 // within the flow's shutdown timeout, and closes the engine.
 func (e *Engine) Run(ctx context.Context) (Summary, error) {
 	started := time.Now()
-	running, stop := context.WithCancel(ctx)
-	defer stop()
-	var workers, helpers, triggers sync.WaitGroup
+	e.running, e.stop = context.WithCancel(ctx)
+	defer e.stop()
+	var workers, helpers sync.WaitGroup
 	for _, w := range e.workers {
 		workers.Go(w.run)
 	}
-	helpers.Go(func() { e.schedule(running) })
-	helpers.Go(func() { e.binner.run(running) })
-	helpers.Go(func() { e.monitor(running) })
-	failures := make(chan error, len(e.triggers))
-	for _, t := range e.triggers {
-		triggers.Go(func() {
-			if err := e.runTrigger(running, t); err != nil {
-				failures <- err
-				stop()
-			}
-		})
+	for _, help := range []func(context.Context){e.schedule, e.binner.run, e.monitor, e.closeRetirees} {
+		helpers.Go(func() { help(e.running) })
 	}
+	for _, t := range e.plan.Load().triggers {
+		e.start(t, false)
+	}
+	close(e.started)
 
 	var stalled string
 	if e.config.Once {
-		if stalled = e.awaitEnd(running); stalled != "" {
+		if stalled = e.awaitEnd(e.running); stalled != "" {
 			e.Hurry()
 		}
 	} else {
-		<-running.Done()
+		<-e.running.Done()
 	}
 	e.stopping.Store(true)
-	stop()
+	e.stop()
+	select {
+	case e.reloader.turn <- struct{}{}:
+	case <-time.After(closePatience): // a reload is stuck in a component
+	}
 	errs := []error{e.drain(&workers), e.Close()}
 	waitAtMost(&helpers, grace)
-	waitAtMost(&triggers, grace)
+	waitAtMost(&e.triggers, grace)
 
-	for len(failures) > 0 {
-		errs = append(errs, <-failures)
-	}
-	for _, t := range e.triggers {
+	errs = append(errs, e.failures.joined())
+	for _, t := range e.plan.Load().triggers {
 		if trouble := t.trouble.String(); trouble != "" && e.config.Once {
 			errs = append(errs, fmt.Errorf("%s: %s", t.Name, trouble))
 		}
@@ -94,23 +89,10 @@ func (e *Engine) Summary() Summary {
 	return summary
 }
 
-func (e *Engine) runTrigger(ctx context.Context, t *trigger) error {
-	defer t.ended.Store(true)
-	err := recovering(e.log, func() error { return t.Component.Run(ctx, t) })
-	switch stopped := ctx.Err() != nil; {
-	case stopped && (errors.Is(err, ctx.Err()) || errors.Is(err, component.ErrStopped)):
-	case err != nil:
-		return fmt.Errorf("%s: %w", t.Name, err)
-	case !stopped && !e.config.Once:
-		e.log.Info("the trigger's input has ended; the flow runs on until it is stopped (see --once)", "component", t.Name)
-	}
-	return nil
-}
-
 // drain lets the messages in hand finish. At the deadline it has them given back or parked.
 func (e *Engine) drain(workers *sync.WaitGroup) error {
 	e.liftGuards()
-	patient, cancel := context.WithTimeout(e.patience, e.limits.ShutdownTimeout)
+	patient, cancel := context.WithTimeout(e.patience, e.limits().ShutdownTimeout)
 	defer cancel()
 	if !poll(patient, e.isDrained) {
 		status := e.Status()
@@ -132,7 +114,7 @@ func (e *Engine) drain(workers *sync.WaitGroup) error {
 
 // isDrained reports whether every trigger has ended and no message is in hand.
 func (e *Engine) isDrained() bool {
-	for _, t := range e.triggers {
+	for _, t := range e.plan.Load().triggers {
 		if !t.ended.Load() {
 			return false
 		}

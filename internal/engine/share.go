@@ -45,6 +45,7 @@ func (s *step) shareChildren(most int) error {
 	handedOff := map[*processor]bool{}
 	for _, loan := range loans {
 		w.tx.Rejoin(loan.aside)
+		w.takeOverPlans(loan)
 		w.job.watchers = append(w.job.watchers, loan.watchers...)
 		if loan.handsOff {
 			w.engine.desk.transfer(loan, w.job, handedOff)

@@ -16,6 +16,8 @@ const (
 	Paused   = "paused"
 	Stopping = "stopping"
 	Stopped  = "stopped"
+	// Standby is the state of a singleton trigger that does not have its lock.
+	Standby = "standby"
 )
 
 // moment is the longest pause that leaves the engine ready: under load, pauses come and go constantly.
@@ -44,8 +46,23 @@ type Status struct {
 	QueueSize int   `json:"queue_size"`
 	FlowLimit bool  `json:"flow_limit"`
 
+	// Reloads counts those that took over. ReloadError is why the last one did not, if it did not.
+	Reloads     int64  `json:"reloads"`
+	ReloadError string `json:"reload_error"`
+	// Shipping is there if provenance is copied to a database.
+	Shipping *Shipping `json:"shipping,omitempty"`
+
 	Triggers   []TriggerStatus   `json:"triggers"`
 	Processors []ProcessorStatus `json:"processors"`
+}
+
+// Shipping is how the copying of provenance to a database stands.
+type Shipping struct {
+	// Shipped counts the events copied since the engine started.
+	Shipped int64 `json:"shipped"`
+	// Behind is about how many seconds the oldest event that is not copied has waited, or 0 if there is none.
+	Behind  float64 `json:"behind"`
+	Trouble string  `json:"trouble"`
 }
 
 // TriggerStatus is the state of one trigger.
@@ -85,25 +102,34 @@ func (s Status) Busy() string {
 
 // Status returns the engine's state now.
 func (e *Engine) Status() Status {
-	limits, status := e.limiter.Status(), e.Data.Status()
-	status.Flow, status.State, status.Reason = e.config.Flow.Name, Running, cmp.Or(e.pauseReason(limits), e.allPausedByHand(limits))
+	latest, limits, status := e.plan.Load(), e.limiter.Status(), e.Data.Status()
+	status.Flow, status.State, status.Reason = latest.flow.Name, Running, cmp.Or(e.pauseReason(limits), e.allPausedByHand())
 	if e.stopping.Load() {
 		status.State, status.Reason = Stopping, "finishing the messages in hand"
 	} else if status.Reason != "" {
 		status.State = Paused
 	}
 	status.Active, status.Queued, status.Pauses, status.Received = limits.Active, limits.Queued, limits.Pauses, e.Summary().Received+int64(limits.Queued)
-	status.Workers, status.QueueSize, status.FlowLimit = e.limits.Workers, e.limits.QueueSize, e.limits.FlowLimit
-	for i, t := range e.triggers {
-		status.Triggers = append(status.Triggers, t.status(limits.Sources[i], status.Reason))
+	status.Workers, status.QueueSize, status.FlowLimit = e.limits().Workers, e.limits().QueueSize, e.limits().FlowLimit
+	status.Reloads, status.ReloadError = e.reloader.done.Load(), *cmp.Or(e.reloader.refusal.Load(), new(""))
+	if e.config.Shipping != nil {
+		status.Shipping = new(e.config.Shipping())
+		status.Shipping.Trouble = e.secrets.Mask(status.Shipping.Trouble)
 	}
-	for _, p := range e.processors {
+	for _, t := range latest.triggers {
+		status.Triggers = append(status.Triggers, t.status(t.source.In(limits), status.Reason))
+	}
+	for _, p := range latest.processors {
 		inFlight := e.desk.inFlight(p)
 		status.InFlight += inFlight
 		status.Processors = append(status.Processors, ProcessorStatus{Name: p.Name, Type: p.Spec.Type, InFlight: inFlight, Trouble: p.trouble.String()})
 	}
 	for _, w := range e.workers {
-		if p := w.at.Load(); p != nil {
+		p := w.at.Load()
+		if p != nil && p.plan != latest {
+			p = latest.processorNamed(p.Name)
+		}
+		if p != nil {
 			status.Processors[p.Rank].Active++
 		}
 	}
@@ -115,16 +141,16 @@ func (e *Engine) Ready() (obstacle string) {
 	if e.stopping.Load() {
 		return Stopping
 	}
-	if limits := e.limiter.Status(); !limits.PausedSince.IsZero() && time.Since(limits.PausedSince) > moment || e.allPausedByHand(limits) != "" {
+	if limits := e.limiter.Status(); !limits.PausedSince.IsZero() && time.Since(limits.PausedSince) > moment || e.allPausedByHand() != "" {
 		return Paused
 	}
 	return ""
 }
 
 // allPausedByHand returns a reason if every trigger that has not ended is paused by hand.
-func (e *Engine) allPausedByHand(limits limit.Status) (reason string) {
-	for i, t := range e.triggers {
-		if !limits.Sources[i].SuspendedSince.IsZero() {
+func (e *Engine) allPausedByHand() (reason string) {
+	for _, t := range e.plan.Load().triggers {
+		if t.pausedByHand.Load() {
 			reason = byHand
 		} else if !t.ended.Load() {
 			return ""
@@ -135,12 +161,16 @@ func (e *Engine) allPausedByHand(limits limit.Status) (reason string) {
 
 func (t *trigger) status(source limit.SourceStatus, engineReason string) TriggerStatus {
 	status := TriggerStatus{Name: t.Name, Type: t.Spec.Type, State: Running, Unprocessed: source.Unprocessed, Dropped: source.Dropped}
-	status.PausedByHand = !source.SuspendedSince.IsZero()
+	status.PausedByHand = t.pausedByHand.Load()
 	switch {
 	case t.ended.Load():
 		status.State = Stopped
 	case status.PausedByHand:
 		status.State, status.Reason = Paused, byHand
+	case t.standby.Load():
+		status.State, status.Reason = Standby, "it is a singleton, and this instance does not have its lock"
+	case !source.SuspendedSince.IsZero():
+		status.State, status.Reason = Paused, "a reload is replacing it"
 	case source.Paused:
 		status.State, status.Reason = Paused, engineReason
 	case source.AtCap && t.Sync:
@@ -158,10 +188,10 @@ func (e *Engine) pauseReason(limits limit.Status) string {
 		reasons = append(reasons, guard.Reason)
 	}
 	if limits.OverBytes {
-		reasons = append(reasons, fmt.Sprintf("the queued content has reached max_queued_bytes (%s)", units.FormatSize(e.limits.MaxQueuedBytes)))
+		reasons = append(reasons, fmt.Sprintf("the queued content has reached max_queued_bytes (%s)", units.FormatSize(e.limits().MaxQueuedBytes)))
 	}
 	if limits.Draining {
-		reasons = append(reasons, fmt.Sprintf("%s; intake resumes after %d more messages are processed", queueFilled, limits.ToDrain-e.limits.ResumeAt))
+		reasons = append(reasons, fmt.Sprintf("%s; intake resumes after %d more messages are processed", queueFilled, limits.ToDrain-e.limits().ResumeAt))
 	}
 	return strings.Join(reasons, "; ")
 }

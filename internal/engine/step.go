@@ -8,7 +8,6 @@ import (
 
 	"github.com/sluice/sluice/component"
 	"github.com/sluice/sluice/flowfile"
-	"github.com/sluice/sluice/internal/flow"
 	"github.com/sluice/sluice/internal/store"
 )
 
@@ -30,6 +29,7 @@ type step struct {
 	children     []child
 	childrenSize int64
 	recorded     bool  // an event already shows what the step changed
+	moved        bool  // it is to begin again in the latest plan
 	fatal        error // the job was given up downstream
 }
 
@@ -51,7 +51,7 @@ type effects struct {
 
 type child struct {
 	flowFile    *flowfile.FlowFile
-	route       *flow.Route
+	route       *route
 	fetchedFrom string
 }
 
@@ -61,7 +61,7 @@ func (w *worker) beginStep(p *processor, f *flowfile.FlowFile, try attempt) *ste
 	}
 	s := w.steps[w.depth]
 	w.depth++
-	s.processor, s.flowFile, s.attempt, s.recorded, s.fatal = p, f, try, false, nil
+	s.processor, s.flowFile, s.attempt, s.recorded, s.moved, s.fatal = p, f, try, false, false, nil
 	s.before.CopyFrom(f)
 	return s
 }
@@ -75,17 +75,17 @@ func (w *worker) endStep(s *step) {
 }
 
 // call tries the processor once. With neither a route nor a failure, the FlowFile is to wait.
-func (s *step) call() (route *flow.Route, failure error) {
+func (s *step) call() (taken *route, failure error) {
 	w, p := s.worker, s.processor
 	w.at.Store(p)
 	if answer := s.answer; answer != nil {
 		s.answer = nil
 		return s.accept(answer)
 	}
-	w.meter.steps[p.Rank].Add(1)
+	p.meter.count(w.lane, 1)
 	var relationship string
 	failure = recovering(w.engine.log, func() (err error) {
-		relationship, err = p.Component.Process(w.engine.working, s, s.flowFile)
+		relationship, err = p.Component.Process(p.working, s, s.flowFile)
 		return err
 	})
 	w.charge(p)
@@ -112,10 +112,10 @@ func (s *step) call() (route *flow.Route, failure error) {
 		}
 		return nil, nil
 	}
-	if route = p.Route(relationship); route == nil {
+	if taken = p.route(relationship); taken == nil {
 		return nil, errors.Join(failure, s.unknownRelationship(relationship))
 	}
-	return route, failure
+	return taken, failure
 }
 
 // rollBack undoes a try, except for what has left already.
@@ -146,7 +146,7 @@ func (s *step) unknownRelationship(name string) error {
 }
 
 func (s *step) Emit(relationship string, f *flowfile.FlowFile) error {
-	route := s.processor.Route(relationship)
+	route := s.processor.route(relationship)
 	switch {
 	case s.fatal != nil:
 		return s.fatal

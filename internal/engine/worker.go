@@ -2,6 +2,7 @@ package engine
 
 import (
 	"fmt"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -27,7 +28,7 @@ type worker struct {
 	time     stopwatch
 	charged  *processor    // the last to be, until a route has been given its time too
 	unrouted time.Duration // that time
-	meter    *meter
+	lane     int           // its place in each meter
 	activity atomic.Int32
 	tally    tally
 }
@@ -117,7 +118,8 @@ func (w *worker) finish(j *job, err error) {
 			settled(err)
 		}
 	}
-	if j.trigger != nil {
+	if w.releasePlans(); j.trigger != nil {
+		j.trigger.begun.count(w.lane, -1)
 		j.recycle()
 	} else {
 		w.engine.checkBacklog()
@@ -125,6 +127,8 @@ func (w *worker) finish(j *job, err error) {
 }
 
 func (w *worker) receive(j *job) error {
+	j.trigger.begun.count(w.lane, 1)
+	latest := w.latestPlan()
 	if w.mustGiveUp() {
 		return component.ErrStopped
 	}
@@ -133,18 +137,20 @@ func (w *worker) receive(j *job) error {
 	}
 	f := &j.flowFile
 	first := event.Event{Time: f.Identity().EntryDate, Type: event.Receive, Component: j.trigger.Name, TransitURI: j.transitURI}
-	if j.transitURI == "" {
+	if j.parent != (flowfile.ID{}) {
+		first.Relatives = []flowfile.ID{j.parent}
+	} else if j.transitURI == "" {
 		first.Type = event.Create
 	}
 	w.tx.Record(&first, f, f)
 	w.tally.received.Add(1)
-	w.meter.messages[j.trigger.index].Add(1)
+	j.trigger.received.count(w.lane, 1)
 	if j.fault != nil {
 		stop := store.Stop{Component: j.trigger.Name, Relationship: component.Failure, Attempts: 1, Error: w.engine.describe(j.fault)}
 		w.hold(f, stop)
 		return nil
 	}
-	return w.leave(f, departure{from: j.trigger.Name, route: j.trigger.Route})
+	return w.leave(f, departure{from: j.trigger.Name, route: latest.entries[slices.Index(latest.triggers, j.trigger)]})
 }
 
 func (w *worker) resume(parked *store.Parked) error {
@@ -157,22 +163,26 @@ func (w *worker) resume(parked *store.Parked) error {
 
 // goOn takes a FlowFile on from where it was parked, in the flow as it is now.
 func (w *worker) goOn(parked *store.Parked) error {
-	f, p := &parked.FlowFile, w.engine.processorNamed(parked.Component)
+	latest := w.latestPlan()
+	f, p := &parked.FlowFile, latest.processorNamed(parked.Component)
 	if p == nil {
-		if t := w.engine.triggerNamed(parked.Component); t != nil {
-			return w.leave(f, departure{from: t.Name, route: t.Route})
+		if t, entry := latest.triggerNamed(parked.Component); t != nil {
+			return w.leave(f, departure{from: t.Name, route: entry})
 		}
-		w.hold(f, store.Stop{
-			Component: parked.Component, Relationship: parked.Relationship,
-			Error: fmt.Sprintf("it was parked at %q, which the flow no longer has", parked.Component),
-		})
+		w.holdOrphan(f, parked.Stop)
 		return nil
 	}
 	// A FlowFile that no rule matched gets another look, since the flow may have a new rule.
-	if route := p.Route(parked.Relationship); route != nil && (!route.Holds || parked.Relationship != component.Unmatched) {
+	if route := p.route(parked.Relationship); route != nil && (!route.Holds || parked.Relationship != component.Unmatched) {
 		return w.leave(f, departure{from: p.Name, route: route, rested: true})
 	}
 	return w.process(p, f, attempt{failures: parked.Attempts, postponed: parked.Postponed})
+}
+
+func (w *worker) holdOrphan(f *flowfile.FlowFile, at store.Stop) {
+	w.hold(f, store.Stop{
+		Component: at.Component, Relationship: at.Relationship, Error: fmt.Sprintf("it was parked at %q, which the flow no longer has", at.Component),
+	})
 }
 
 // outOfTime reports whether the engine is stopping and can wait no longer.

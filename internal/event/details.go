@@ -17,6 +17,12 @@ const (
 // Retry is the relationship of a ROUTE that shows a try which is to be repeated.
 const Retry = "retry"
 
+// Continues reports whether the event shows a message that another flow sent, and names its parent there.
+func (e *Event) Continues() bool { return e.Type == Receive && len(e.Relatives) > 0 }
+
+// NamesParents reports whether the relatives, if there are any, are parents and not children.
+func (e *Event) NamesParents() bool { return e.Type != Fork && e.Type != Clone }
+
 // Failed reports whether the event shows a try that ended in an error.
 func (e *Event) Failed() bool {
 	return e.Type == Route && e.Relationship != "" && e.Details != "" && !e.Penalized()

@@ -62,7 +62,7 @@ type Event struct {
 	Relationship string
 	TransitURI   string
 	Details      string
-	// Relatives are the children of a Fork or Clone, or the parents of a Join.
+	// Relatives are the children of a Fork or Clone, or else the parents.
 	Relatives []flowfile.ID
 }
 

@@ -218,6 +218,9 @@ func (l *loader) loadTrigger(d *declaration) {
 	if t.Sync && s.has("order_by") {
 		l.warnf(s.positionOf("order_by"), "order_by has no effect with processing_mode: sync, which keeps all messages in order")
 	}
+	if t.Singleton && l.lacksDatabase {
+		l.warnf(s.positionOf("singleton"), "with no database under engine, every instance runs the singleton %q", t.Name)
+	}
 	if engineLimit && t.Spec.CannotPause {
 		l.warnf(d.Position, "trigger %q (%s) cannot pause; while the flow limit holds the others, it takes any free place in the queue and drops the rest", t.Name, t.Spec.Type)
 	}

@@ -19,6 +19,8 @@ type Flow struct {
 	// Secrets holds the values of sensitive parameters and secret settings. None is empty.
 	Secrets []string
 	Version Version
+	// Again loads the same text once more, for components that have not been used.
+	Again func() (*Flow, error)
 }
 
 // Engine is the `engine` section, after the environment has had its say.
@@ -34,6 +36,8 @@ type Engine struct {
 	// ShutdownTimeout is how long a stopping engine lets its messages finish.
 	ShutdownTimeout time.Duration
 	Provenance      Provenance
+	// Database is a PostgreSQL connection string, or empty. Instance is this engine's name there.
+	Database, Instance string
 }
 
 // Provenance says what history keeps, and for how long.
@@ -43,6 +47,8 @@ type Provenance struct {
 	// Redact is searched for in attribute names. Nil redacts nothing.
 	Redact  *regex.Regexp
 	Content bool
+	// Ship copies events to the database.
+	Ship bool
 }
 
 // Trigger is a configured trigger.
@@ -55,7 +61,19 @@ type Trigger struct {
 	// engine-level limit is on.
 	FlowLimit int
 	OrderBy   *expr.Expression // or nil
+	// Singleton means that it runs on one instance at a time.
+	Singleton bool
 	Route     *Route
+	// Fingerprint is the same for triggers that differ only in where they lead.
+	Fingerprint Fingerprint
+}
+
+// LockName returns the name of the lock that a singleton trigger needs, or "" for any other.
+func (f *Flow) LockName(t *Trigger) string {
+	if !t.Singleton {
+		return ""
+	}
+	return f.Name + "/" + t.Name
 }
 
 // Processor is a configured processor.
@@ -70,6 +88,8 @@ type Processor struct {
 	Reads expr.Outline
 	// Rank is the processor's place in an order where, cycles aside, upstream comes first.
 	Rank int
+	// Fingerprint is the same for processors that differ only in their routes and retry policy.
+	Fingerprint Fingerprint
 }
 
 // Route returns the route of a relationship, or nil if the processor has no such relationship.
@@ -96,8 +116,6 @@ type Route struct {
 	Relationship component.Relationship
 	Targets      []Target
 	Holds        bool
-	// Number is for the engine, which numbers the routes to count what takes each.
-	Number int
 }
 
 // Target is one processor that a route leads to.

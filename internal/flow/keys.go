@@ -2,6 +2,7 @@ package flow
 
 import (
 	"errors"
+	"net/url"
 	"time"
 
 	"github.com/sluice/sluice/component"
@@ -46,7 +47,11 @@ func EngineSettings(e *Engine) []component.Setting {
 		{Name: "min_free_disk", Value: component.Size(&e.MinFreeDisk), Default: "256MB",
 			Doc: "Triggers pause when the data directory's disk has less than this free."},
 		{Name: "shutdown_timeout", Value: component.Duration(&e.ShutdownTimeout), Default: "10s",
-			Doc: "How long a stopping engine lets its messages finish."},
+			Doc: "How long a stopping engine lets its messages finish, and a reload the steps of a replaced processor."},
+		{Name: "database", Value: component.String(&e.Database), Secret: true,
+			Doc: "A PostgreSQL URL, for shipped provenance and singleton triggers."},
+		{Name: "instance", Value: component.Parsed(&e.Instance, "text", parseName),
+			Doc: "What shipped events call this instance. Left out, it is the host's name."},
 	}
 }
 
@@ -61,6 +66,8 @@ func ProvenanceSettings(p *Provenance) []component.Setting {
 			Doc: "Masks the values of attributes whose names contain a match. Empty text turns it off."},
 		{Name: "content", Value: component.Bool(&p.Content), Default: "true",
 			Doc: "Keeps content in history, for viewing and replay."},
+		{Name: "ship", Value: component.Bool(&p.Ship), Default: "false",
+			Doc: "Copies every event, without its content, to the `database`."},
 	}
 }
 
@@ -81,6 +88,8 @@ func TriggerSettings(t *Trigger) []component.Setting {
 			Doc: "The most unprocessed messages of this trigger. Ignored when the engine-level limit is on."},
 		{Name: "order_by", Value: component.Expression(&t.OrderBy),
 			Doc: "Messages with equal values are processed in order. An empty value is unordered."},
+		{Name: "singleton", Value: component.Bool(&t.Singleton), Default: "false",
+			Doc: "Of the instances that run this flow with one `database`, only one at a time runs the trigger."},
 	}
 }
 
@@ -136,7 +145,16 @@ func (l *loader) loadEngine(top *section) {
 	}
 
 	settings = ProvenanceSettings(&e.Provenance)
-	l.configure(l.subsection(s, "provenance", settingNames(settings)...), settings)
+	history := l.subsection(s, "provenance", settingNames(settings)...)
+	l.configure(history, settings)
+	l.lacksDatabase = e.Database == "" && known("database")
+	if e.Provenance.Ship && l.lacksDatabase {
+		l.errorf(history.positionOf("ship"), "ship: it needs a PostgreSQL URL in database, under engine")
+	}
+	if address, err := url.Parse(e.Database); err == nil {
+		password, _ := address.User.Password()
+		l.addSecret(password)
+	}
 }
 
 // loadRetry returns the section, which says whether attempts was meant to be set.

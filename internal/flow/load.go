@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -55,6 +56,7 @@ type loader struct {
 	strays []string
 	// namesUnknown means that a fault may have hidden a processor's name, and graphUnknown an edge.
 	namesUnknown, graphUnknown bool
+	lacksDatabase              bool
 }
 
 // Load checks a flow file and configures its components, with no network and no writes. Filename
@@ -92,10 +94,14 @@ func Load(filename string, source []byte, options Options) (*Flow, error) {
 	}
 	l.flow.Warnings, l.flow.Version = problems, l.version()
 	for _, d := range l.declared {
-		if d.processor != nil {
-			d.processor.Reads = d.reads()
+		if p := d.processor; p != nil {
+			p.Reads, p.Fingerprint = d.reads(), d.fingerprint(p.Spec.Type)
+		} else {
+			t := d.trigger
+			t.Fingerprint = d.fingerprint(t.Spec.Type, strconv.Itoa(t.FlowLimit), l.flow.LockName(t))
 		}
 	}
+	l.flow.Again = func() (*Flow, error) { return Load(filename, source, options) }
 	return l.flow, nil
 }
 

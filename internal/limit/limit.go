@@ -58,6 +58,7 @@ type Limiter[J any] struct {
 	work       sync.Cond // workers wait for ready
 	parkedRoom sync.Cond // Unpark waits for room in parked
 	closed     bool
+	holding    bool // no new work goes to a worker
 
 	pressed   bool        // a source has had to wait, and no worker has lingered in vain since
 	lingering bool        // a worker looks at roused instead of waiting for work
@@ -76,6 +77,7 @@ type Limiter[J any] struct {
 	parkedTurn  bool
 
 	sources    []*Source[J]
+	added      int
 	nextSource int // where the round robin over waiting sources goes on
 	waiters    int
 
@@ -174,7 +176,7 @@ func (l *Limiter[J]) Continue(job J) {
 func (l *Limiter[J]) Borrow(job J) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.closed || l.active >= l.config.Workers || l.room() <= 0 {
+	if l.closed || l.holding || l.active >= l.config.Workers || l.room() <= 0 {
 		return false
 	}
 	l.active++
@@ -190,16 +192,33 @@ func (l *Limiter[J]) WantsWorker() bool {
 	return l.runnable.len+l.parked.len+l.begun.len > 0
 }
 
+// Reconfigure changes all of the limit but the number of workers.
+func (l *Limiter[J]) Reconfigure(config Config) {
+	l.change(func() {
+		config.Workers = l.config.Workers
+		l.config = config
+	})
+}
+
+// Hold keeps work that has not begun from the workers, or lets it go again.
+func (l *Limiter[J]) Hold(hold bool) { l.change(func() { l.holding = hold }) }
+
+// change makes a change under the mutex, and hands out what it freed.
+func (l *Limiter[J]) change(apply func()) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	apply()
+	l.settle()
+	l.wakeWorker()
+}
+
 // Close refuses all further messages. Those in hand still go to the workers.
 func (l *Limiter[J]) Close() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.closed = true
+	l.closed, l.holding = true, false
 	for _, s := range l.sources {
-		for s.waiting.Len() > 0 {
-			s.answer(ErrClosed)
-		}
-		s.unreserve(s.reserved)
+		s.close()
 	}
 	l.settle()
 	l.work.Broadcast()
@@ -247,6 +266,8 @@ func (l *Limiter[J]) assignWorkers() {
 		switch {
 		case spare && l.begun.len > 0:
 			l.ready.push(l.begun.pop())
+		case l.holding:
+			return
 		case spare && l.parked.len > 0 && (l.parkedTurn || l.runnable.len == 0):
 			l.ready.push(l.parked.pop())
 			l.parkedRoom.Signal()

@@ -34,6 +34,14 @@ type Status struct {
 	Sources []SourceStatus // in the order they were added
 }
 
+// In returns the source's part of a status, which is empty once it has been removed.
+func (s *Source[J]) In(status Status) SourceStatus {
+	if i := slices.IndexFunc(status.Sources, func(other SourceStatus) bool { return other.number == s.number }); i >= 0 {
+		return status.Sources[i]
+	}
+	return SourceStatus{}
+}
+
 // SourceStatus is one source at one moment.
 type SourceStatus struct {
 	Unprocessed int
@@ -42,18 +50,18 @@ type SourceStatus struct {
 	Dropped       uint64
 	// SuspendedSince is zero unless the source is suspended.
 	SuspendedSince time.Time
+
+	number int
 }
 
 // SetGuard raises, rewords or lifts a guard.
 func (l *Limiter[J]) SetGuard(guard Guard) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.guards = slices.DeleteFunc(l.guards, func(g Guard) bool { return g.Name == guard.Name })
-	if guard.Reason != "" {
-		l.guards = append(l.guards, guard)
-	}
-	l.settle()
-	l.wakeWorker()
+	l.change(func() {
+		l.guards = slices.DeleteFunc(l.guards, func(g Guard) bool { return g.Name == guard.Name })
+		if guard.Reason != "" {
+			l.guards = append(l.guards, guard)
+		}
+	})
 }
 
 // Status returns a consistent snapshot.
@@ -74,6 +82,7 @@ func (l *Limiter[J]) Status() Status {
 	for _, s := range l.sources {
 		status.Sources = append(status.Sources, SourceStatus{
 			Unprocessed: s.unprocessed, Paused: l.stops(s), AtCap: s.atCap(), Dropped: s.dropped, SuspendedSince: s.suspended,
+			number: s.number,
 		})
 	}
 	return status
@@ -90,16 +99,13 @@ func (l *Limiter[J]) TakePeak() int {
 
 // Suspend stops this source alone from taking places, or lets it again.
 func (s *Source[J]) Suspend(suspend bool) {
-	l := s.limiter
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if !suspend {
-		s.suspended = time.Time{}
-	} else if s.suspended.IsZero() {
-		s.suspended = time.Now()
-	}
-	l.settle()
-	l.wakeWorker()
+	s.limiter.change(func() {
+		if !suspend {
+			s.suspended = time.Time{}
+		} else if s.suspended.IsZero() && !s.ending {
+			s.suspended = time.Now()
+		}
+	})
 }
 
 // PausedFor returns how long the engine-level limit, a guard or a suspension has been stopping this source.
@@ -124,6 +130,9 @@ func (l *Limiter[J]) paused() bool { return l.draining || l.overBytes() || len(l
 
 // stops reports whether a pause keeps this source from taking a free place.
 func (l *Limiter[J]) stops(s *Source[J]) bool {
+	if s.ending {
+		return false
+	}
 	if s.config.CannotPause {
 		return l.overBytes() || slices.ContainsFunc(l.guards, func(g Guard) bool { return g.Hard })
 	}

@@ -3,6 +3,7 @@ package limit
 import (
 	"container/list"
 	"context"
+	"slices"
 	"time"
 )
 
@@ -20,10 +21,13 @@ type SourceConfig struct {
 type Source[J any] struct {
 	limiter *Limiter[J]
 	config  SourceConfig
+	number  int // among all that the limiter has had
 
 	unprocessed int
 	reserved    int
 	dropped     uint64
+	ending      bool // no pause stops it
+	closed      bool
 	suspended   time.Time                    // zero unless the source is suspended
 	waiting     list.List                    // of *waiter[J], in order of arrival
 	turns       map[string]*queue[Ticket[J]] // keys in progress, with who is next
@@ -38,9 +42,38 @@ type waiter[J any] struct {
 func (l *Limiter[J]) AddSource(config SourceConfig) *Source[J] {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	s := &Source[J]{limiter: l, config: config, turns: map[string]*queue[Ticket[J]]{}}
-	l.sources = append(l.sources, s)
+	s := &Source[J]{limiter: l, config: config, number: l.added, turns: map[string]*queue[Ticket[J]]{}}
+	l.sources, l.added = append(l.sources, s), l.added+1
 	return s
+}
+
+// LetThrough lets a source that is stopping hand over what it has already read, whatever is paused.
+func (s *Source[J]) LetThrough() {
+	s.limiter.change(func() { s.ending, s.suspended = true, time.Time{} })
+}
+
+// Remove refuses all further messages of the source. Those in hand still go to the workers.
+func (s *Source[J]) Remove() {
+	l := s.limiter
+	l.change(func() {
+		s.close()
+		l.sources, l.nextSource = slices.DeleteFunc(l.sources, func(other *Source[J]) bool { return other == s }), 0
+	})
+}
+
+func (s *Source[J]) close() {
+	s.closed = true
+	for s.waiting.Len() > 0 {
+		s.answer(ErrClosed)
+	}
+	s.unreserve(s.reserved)
+}
+
+// Unprocessed counts the source's messages that are queued or have a worker.
+func (s *Source[J]) Unprocessed() int {
+	s.limiter.mu.Lock()
+	defer s.limiter.mu.Unlock()
+	return s.unprocessed
 }
 
 // Submit waits for a place and queues the message.
@@ -64,7 +97,7 @@ func (s *Source[J]) enter(ctx context.Context, message *Message[J]) error {
 	}
 	l.mu.Lock()
 	switch {
-	case l.closed:
+	case l.closed, s.closed:
 		l.mu.Unlock()
 		return ErrClosed
 	case s.hasPlace(): // then settle has left nobody waiting ahead
@@ -107,7 +140,7 @@ func (s *Source[J]) leave(message *Message[J]) error {
 	l := s.limiter
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.closed {
+	if l.closed || s.closed {
 		return ErrClosed
 	}
 	s.unreserve(1)
@@ -148,6 +181,8 @@ func (s *Source[J]) hasPlace() bool {
 	switch {
 	case l.room() <= 0, s.atCap(), l.stops(s), !s.suspended.IsZero():
 		return false
+	case l.holding:
+		return l.queued+l.reserved < l.config.QueueSize
 	case s.config.Ordered:
 		// Its message may have to wait its turn even while workers are free.
 		return l.queued+l.reservedOrdered() < l.config.QueueSize

@@ -16,7 +16,8 @@ func (c *conversion) carrySchedule() (rate string) {
 	p := c.item.processor
 	period, timed := tidy("duration", c.resolve(p.Period)), p.Strategy != "CRON_DRIVEN"
 	if c.trigger && (p.Node == "PRIMARY" || p.Strategy == "PRIMARY_NODE_ONLY") {
-		c.differs("It runs on the primary node only. Here every instance runs it.")
+		c.set("singleton", "true")
+		c.differs("It runs on the primary node only. Here it is a singleton, which needs a database under engine if several instances run the flow.")
 	}
 	switch name := c.entry.Schedule; {
 	case !timed && c.declared("cron").Name != "":

@@ -18,9 +18,11 @@ var ErrNoContent = errors.New("history does not have its content")
 type Event struct {
 	ID string `json:"id"`
 	// Time is in milliseconds since 1970 UTC.
-	Time         int64         `json:"time"`
-	Type         string        `json:"type"`
-	Component    string        `json:"component"`
+	Time      int64  `json:"time"`
+	Type      string `json:"type"`
+	Component string `json:"component"`
+	// Instance is there if the event was read from a database.
+	Instance     string        `json:"instance,omitempty"`
 	UUID         flowfile.ID   `json:"uuid"`
 	Parents      []flowfile.ID `json:"parents"`
 	Children     []flowfile.ID `json:"children"`
@@ -42,7 +44,7 @@ type Change struct {
 func (m *Match) Shown() Event {
 	record := &m.Record
 	e := Event{
-		ID: m.ID.String(), Time: record.Time, Type: record.Type.String(), Component: record.Component,
+		ID: m.ID.String(), Time: record.Time, Type: record.Type.String(), Component: record.Component, Instance: m.Instance,
 		UUID: record.After.Identity().ID, Parents: []flowfile.ID{}, Children: []flowfile.ID{},
 		Relationship: record.Relationship, TransitURI: record.TransitURI, Details: record.Details,
 		Attributes: maps.Collect(record.After.All()),
@@ -50,6 +52,9 @@ func (m *Match) Shown() Event {
 	var before map[string]string
 	switch record.Type {
 	case event.Create, event.Receive:
+		if m.Continues() {
+			e.Parents, e.Children = record.Relatives, []flowfile.ID{e.UUID}
+		}
 	case event.Join:
 		e.Parents, e.Children = record.Relatives, []flowfile.ID{e.UUID}
 	case event.Replay:
@@ -93,7 +98,7 @@ func (m *Match) detached() *Match {
 		}
 		return flowfile.Restore(f.Identity(), event.Omitted(f.Content().Size()), attributes)
 	}
-	d := &Match{ID: m.ID, Record: event.Record{Event: m.Event, Before: detach(&m.Before), After: detach(&m.After)}}
+	d := &Match{ID: m.ID, Instance: m.Instance, Record: event.Record{Event: m.Event, Before: detach(&m.Before), After: detach(&m.After)}}
 	for _, text := range []*string{&d.Component, &d.Relationship, &d.TransitURI, &d.Details} {
 		*text = strings.Clone(*text)
 	}

@@ -22,7 +22,7 @@ func (m *Match) births() iter.Seq2[flowfile.ID, flowfile.ID] {
 	return func(yield func(parent, child flowfile.ID) bool) {
 		for _, relative := range m.Relatives {
 			parent, child := m.After.Identity().ID, relative
-			if m.Type == event.Join || m.Type == event.Replay {
+			if m.NamesParents() {
 				parent, child = child, parent
 			}
 			if !yield(parent, child) {
@@ -37,17 +37,18 @@ type family struct {
 	members map[flowfile.ID]struct{}
 	// fan bounds the relatives taken of each FlowFile, and most those of all.
 	fan, most int
+	hops      bool // it goes on through messages that one flow sent to another
 	truncated bool
 }
 
-func (f *family) gather(ctx context.Context, history *store.History, id flowfile.ID) error {
-	if err := f.walk(ctx, history, []flowfile.ID{id}, true); err != nil {
+func (f *family) gather(ctx context.Context, source Source, id flowfile.ID) error {
+	if err := f.walk(ctx, source, []flowfile.ID{id}, true); err != nil {
 		return err
 	}
-	return f.walk(ctx, history, []flowfile.ID{id}, false)
+	return f.walk(ctx, source, []flowfile.ID{id}, false)
 }
 
-func (f *family) walk(ctx context.Context, history *store.History, generation []flowfile.ID, upward bool) (err error) {
+func (f *family) walk(ctx context.Context, source Source, generation []flowfile.ID, upward bool) (err error) {
 	if f.members == nil {
 		f.members = map[flowfile.ID]struct{}{}
 	}
@@ -55,33 +56,36 @@ func (f *family) walk(ctx context.Context, history *store.History, generation []
 		f.members[id] = struct{}{}
 	}
 	for len(generation) > 0 && err == nil {
-		generation, err = f.next(ctx, history, generation, upward)
+		generation, err = f.next(ctx, source, generation, upward)
 	}
 	return err
 }
 
-// Ancestors returns some FlowFiles with all their ancestors, unless those are more than most.
+// Ancestors returns some FlowFiles with all their ancestors in one flow, unless those are more than most.
 func Ancestors(ctx context.Context, history *store.History, ids []flowfile.ID, most int) (all []flowfile.ID, whole bool, _ error) {
 	f := family{fan: most, most: most}
-	err := f.walk(ctx, history, ids, true)
+	err := f.walk(ctx, Local(history), ids, true)
 	return slices.Collect(maps.Keys(f.members)), !f.truncated, err
 }
 
 // Descendants is [Ancestors] the other way.
 func Descendants(ctx context.Context, history *store.History, ids []flowfile.ID, most int) (all []flowfile.ID, whole bool, _ error) {
 	f := family{fan: most, most: most}
-	err := f.walk(ctx, history, ids, false)
+	err := f.walk(ctx, Local(history), ids, false)
 	return slices.Collect(maps.Keys(f.members)), !f.truncated, err
 }
 
-func (f *family) next(ctx context.Context, history *store.History, generation []flowfile.ID, upward bool) (next []flowfile.ID, _ error) {
+func (f *family) next(ctx context.Context, source Source, generation []flowfile.ID, upward bool) (next []flowfile.ID, _ error) {
 	room := make(map[flowfile.ID]int32, len(generation))
 	for _, id := range generation {
 		room[id] = int32(f.fan)
 	}
 	unfilled := len(generation)
 	query := Query{UUIDs: generation, OrRelatives: true, Types: []event.Type{event.Fork, event.Clone, event.Join, event.Replay}}
-	for m, err := range Records(ctx, history, query) {
+	if f.hops {
+		query.Types = append(query.Types, event.Receive)
+	}
+	for m, err := range source.Records(ctx, query) {
 		if err != nil {
 			return nil, err
 		}
@@ -109,10 +113,19 @@ func (f *family) next(ctx context.Context, history *store.History, generation []
 }
 
 // Kin yields every event of a FlowFile and of all its ancestors and descendants, oldest first.
-func Kin(ctx context.Context, history *store.History, id flowfile.ID) iter.Seq2[*Match, error] {
+func Kin(ctx context.Context, source Source, id flowfile.ID) iter.Seq2[*Match, error] {
+	return kin(ctx, source, id, true)
+}
+
+// KinInFlow is [Kin] as far as the messages that began it and the deliveries that ended it.
+func KinInFlow(ctx context.Context, history *store.History, id flowfile.ID) iter.Seq2[*Match, error] {
+	return kin(ctx, Local(history), id, false)
+}
+
+func kin(ctx context.Context, source Source, id flowfile.ID, hops bool) iter.Seq2[*Match, error] {
 	return func(yield func(*Match, error) bool) {
-		f := family{fan: maxKin, most: maxKin}
-		err := f.gather(ctx, history, id)
+		f := family{fan: maxKin, most: maxKin, hops: hops}
+		err := f.gather(ctx, source, id)
 		if f.truncated {
 			err = errTooManyKin
 		}
@@ -121,7 +134,7 @@ func Kin(ctx context.Context, history *store.History, id flowfile.ID) iter.Seq2[
 			return
 		}
 		found := false
-		for m, err := range Records(ctx, history, Query{UUIDs: slices.Collect(maps.Keys(f.members))}) {
+		for m, err := range source.Records(ctx, Query{UUIDs: slices.Collect(maps.Keys(f.members))}) {
 			if found = true; !yield(m, err) {
 				return
 			}

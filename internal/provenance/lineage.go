@@ -9,7 +9,6 @@ import (
 
 	"github.com/sluice/sluice/flowfile"
 	"github.com/sluice/sluice/internal/event"
-	"github.com/sluice/sluice/internal/store"
 )
 
 // DefaultFan is how many children or parents of one FlowFile a [Lineage] shows unless told.
@@ -44,6 +43,7 @@ type Step struct {
 	Time         int64  `json:"time"`
 	Type         string `json:"type"`
 	Component    string `json:"component"`
+	Instance     string `json:"instance,omitempty"`
 	Relationship string `json:"relationship"`
 	TransitURI   string `json:"transit_uri"`
 	Details      string `json:"details"`
@@ -51,13 +51,13 @@ type Step struct {
 }
 
 // Trace returns a FlowFile's lineage, with at most fan parents or children of each FlowFile.
-func Trace(ctx context.Context, history *store.History, id flowfile.ID, fan int) (Lineage, error) {
-	f := family{fan: min(fan, maxNodes), most: maxNodes}
-	if err := f.gather(ctx, history, id); err != nil {
+func Trace(ctx context.Context, source Source, id flowfile.ID, fan int) (Lineage, error) {
+	f := family{fan: min(fan, maxNodes), most: maxNodes, hops: true}
+	if err := f.gather(ctx, source, id); err != nil {
 		return Lineage{}, err
 	}
 	t := tracer{family: f, Lineage: Lineage{UUID: id, Truncated: f.truncated}, nodes: map[flowfile.ID]*Node{}}
-	for m, err := range Records(ctx, history, Query{UUIDs: slices.Collect(maps.Keys(f.members)), OrRelatives: true}) {
+	for m, err := range source.Records(ctx, Query{UUIDs: slices.Collect(maps.Keys(f.members)), OrRelatives: true}) {
 		if err != nil {
 			return Lineage{}, err
 		}
@@ -115,7 +115,7 @@ func (n *Node) add(m *Match) {
 		n.Steps, n.OtherSteps = n.Steps[:maxNodeSteps-1], n.OtherSteps+1
 	}
 	n.Steps = append(n.Steps, Step{
-		Event: m.ID.String(), Time: m.Time, Type: m.Type.String(), Component: excerpt(m.Component), Relationship: excerpt(m.Relationship),
+		Event: m.ID.String(), Time: m.Time, Type: m.Type.String(), Component: excerpt(m.Component), Instance: m.Instance, Relationship: excerpt(m.Relationship),
 		TransitURI: excerpt(m.TransitURI), Details: excerpt(m.Details), Relatives: len(m.Relatives),
 	})
 }

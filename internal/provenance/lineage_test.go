@@ -40,7 +40,7 @@ processors:
 		"line7": "left +2999 +0, line7 +0 +0, right +0 +0, whole +0 +2999",
 		"whole": "left +2998 +0, line1 +0 +0, line2 +0 +0, right +0 +0, whole +0 +2998",
 	} {
-		lineage, err := provenance.Trace(t.Context(), history, named(filename), 2)
+		lineage, err := provenance.Trace(t.Context(), provenance.Local(history), named(filename), 2)
 		must(t, err)
 		var got []string
 		for _, n := range lineage.Nodes {
@@ -53,7 +53,7 @@ processors:
 
 	for filename, want := range map[string]int{"line7": 4, "whole": 3003} {
 		kin := map[flowfile.ID]bool{}
-		for m, err := range provenance.Kin(t.Context(), history, named(filename)) {
+		for m, err := range provenance.Kin(t.Context(), provenance.Local(history), named(filename)) {
 			must(t, err)
 			kin[m.After.Identity().ID] = true
 		}

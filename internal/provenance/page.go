@@ -69,7 +69,7 @@ func Find(ctx context.Context, history *store.History, request PageRequest) (Pag
 		return page, err
 	}
 	if request.Ranked() {
-		page.Events, err = rank(ctx, history, query, request)
+		page.Events, err = Rank(ctx, Local(history), query, request)
 		return page, err
 	}
 	s := searcher{history: history, matcher: newMatcher(&query)}
@@ -96,8 +96,8 @@ type ranked struct {
 	match *Match
 }
 
-// rank returns the best FlowFiles, each at the first event that has its best number.
-func rank(ctx context.Context, history *store.History, query Query, request PageRequest) ([]Event, error) {
+// Rank returns the best FlowFiles, each at the first event that has its best number.
+func Rank(ctx context.Context, source Source, query Query, request PageRequest) ([]Event, error) {
 	name, sign := request.Lowest, 1.0
 	if request.Highest != "" {
 		name, sign = request.Highest, -1
@@ -114,7 +114,7 @@ func rank(ctx context.Context, history *store.History, query Query, request Page
 		}
 		return all
 	}
-	for m, err := range Records(ctx, history, query) {
+	for m, err := range source.Records(ctx, query) {
 		if err != nil {
 			return nil, err
 		}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/sluice/sluice/expr"
@@ -36,16 +37,18 @@ type Query struct {
 	Beyond *Position
 }
 
-// Position is a place in the order of events: by time, and then as they were written.
+// Position is a place in the order of events: by time, then by instance, and then as they were written.
 type Position struct {
 	Time int64
 	ID   store.EventID
 }
 
-func (p Position) String() string { return fmt.Sprintf("%d_%d_%d", p.Time, p.ID.Frame, p.ID.Index) }
+func (p Position) String() string {
+	return strings.TrimSuffix(fmt.Sprintf("%d_%d_%d_%d", p.Time, p.ID.Frame, p.ID.Index, p.ID.Instance), "_0")
+}
 
 func parsePosition(text string) (p Position, _ error) {
-	if _, err := fmt.Sscanf(text, "%d_%d_%d", &p.Time, &p.ID.Frame, &p.ID.Index); err != nil || p.String() != text {
+	if _, err := fmt.Sscanf(text+"_0", "%d_%d_%d_%d", &p.Time, &p.ID.Frame, &p.ID.Index, &p.ID.Instance); err != nil || p.String() != text {
 		return p, fmt.Errorf("%.100q is not from an earlier page", text)
 	}
 	return p, nil
@@ -56,7 +59,7 @@ func (q *Query) compare(a, b Position) int {
 	if q.Newest {
 		a, b = b, a
 	}
-	return cmp.Or(cmp.Compare(a.Time, b.Time), cmp.Compare(a.ID.Frame, b.ID.Frame), cmp.Compare(a.ID.Index, b.ID.Index))
+	return cmp.Or(cmp.Compare(a.Time, b.Time), cmp.Compare(a.ID.Instance, b.ID.Instance), cmp.Compare(a.ID.Frame, b.ID.Frame), cmp.Compare(a.ID.Index, b.ID.Index))
 }
 
 // threshold returns a position that comes before every event of a block.
@@ -65,6 +68,12 @@ func (q *Query) threshold(b store.Block) Position {
 		return Position{b.Latest, store.EventID{Frame: b.End.Seq}}
 	}
 	return Position{b.Earliest, store.EventID{Frame: b.Start.Seq, Index: -1}}
+}
+
+// Filter returns the query as a test, for a source whose own search only narrows the events down.
+func (q *Query) Filter() func(*Match) bool {
+	m := newMatcher(q)
+	return func(found *Match) bool { return m.matches(found.ID, &found.Record) }
 }
 
 // matcher is a query made ready to test many events.
@@ -122,7 +131,7 @@ func (m *matcher) matches(id store.EventID, record *event.Record) bool {
 	if record.Time < m.since || record.Time > m.until ||
 		len(m.Types) > 0 && !slices.Contains(m.Types, record.Type) ||
 		m.Component != "" && record.Component != m.Component ||
-		len(m.Events) > 0 && !slices.Contains(m.Events, id) ||
+		len(m.Events) > 0 && !slices.Contains(m.Events, store.EventID{Frame: id.Frame, Index: id.Index}) ||
 		m.Beyond != nil && m.compare(Position{record.Time, id}, *m.Beyond) <= 0 ||
 		len(m.uuids) > 0 && !m.names(record.After.Identity().ID) && (!m.OrRelatives || !slices.ContainsFunc(record.Relatives, m.names)) {
 		return false

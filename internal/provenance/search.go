@@ -21,6 +21,8 @@ var ErrNotFound = errors.New("it is not in history; it may have expired, or belo
 // Match is an event as it is stored. Its text keeps its whole frame in memory.
 type Match struct {
 	ID store.EventID
+	// Instance is the name of the instance that shipped it, if it is from a database.
+	Instance string
 	event.Record
 }
 

@@ -1,6 +1,7 @@
 package provenance
 
 import (
+	"context"
 	"encoding/json"
 
 	"github.com/sluice/sluice/internal/flow"
@@ -9,26 +10,27 @@ import (
 
 // Versions reads the kept versions of the flow, and remembers the last that was asked for.
 type Versions struct {
-	reign   store.Reign
-	version flow.Version
-	err     error
+	instance int
+	reign    store.Reign
+	version  flow.Version
+	err      error
 }
 
-// At returns the flow as it was at a frame.
-func (v *Versions) At(history *store.History, frame uint64) (flow.Version, error) {
-	if !v.reign.Covers(frame) {
+// At returns the flow as it was at an event.
+func (v *Versions) At(ctx context.Context, source Source, at store.EventID) (flow.Version, error) {
+	if v.instance != at.Instance || !v.reign.Covers(at.Frame) {
 		var encoded []byte
-		*v = Versions{}
-		if encoded, v.reign, v.err = history.Flow(frame); v.err == nil {
+		*v = Versions{instance: at.Instance}
+		if encoded, v.reign, v.err = source.Flow(ctx, at); v.err == nil {
 			v.err = json.Unmarshal(encoded, &v.version)
 		}
 	}
 	return v.version, v.err
 }
 
-// Component returns a component as the flow had it at a frame, or nil.
-func (v *Versions) Component(history *store.History, frame uint64, name string) (*flow.Declared, error) {
-	version, err := v.At(history, frame)
+// Component returns a component as the flow had it at an event, or nil.
+func (v *Versions) Component(ctx context.Context, source Source, at store.EventID, name string) (*flow.Declared, error) {
+	version, err := v.At(ctx, source, at)
 	if err != nil {
 		return nil, err
 	}

@@ -66,7 +66,7 @@ func (s *script) wants(m *provenance.Match) bool {
 	if p == nil || !p.needsAnswer(&m.Before) {
 		return false
 	}
-	then, _ := s.versions.Component(s.history, m.ID.Frame, m.Component) // with no version, no answer is trusted
+	then, _ := s.versions.Component(context.Background(), provenance.Local(s.history), m.ID, m.Component) // with no version, no answer is trusted
 	return then != nil && then.Type == p.declared.Type && slices.Equal(then.Settings, p.declared.Settings)
 }
 

@@ -106,7 +106,7 @@ func (c choice) coverOffspring(p *pick, m *provenance.Match) {
 	for _, id := range m.Relatives {
 		relative := c.picks[id]
 		switch {
-		case relative == nil:
+		case relative == nil || m.Continues():
 		case m.Type == event.Join || m.Type == event.Replay:
 			p.done = p.done || relative.done || relative.component == m.Component
 		case p.done || p.component == m.Component:

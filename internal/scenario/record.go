@@ -48,7 +48,7 @@ type Recording struct {
 func Record(ctx context.Context, history *store.History, id flowfile.ID) (*Recording, error) {
 	r := &Recording{history: history, id: id, lineage: map[flowfile.ID]bool{}}
 	var roots []flowfile.ID
-	for m, err := range provenance.Kin(ctx, history, id) {
+	for m, err := range provenance.KinInFlow(ctx, history, id) {
 		if err != nil {
 			return nil, err
 		}
@@ -67,7 +67,7 @@ func Record(ctx context.Context, history *store.History, id flowfile.ID) (*Recor
 	if r.all, whole, err = provenance.Descendants(ctx, history, roots, maxRecorded); err != nil || !whole {
 		return nil, cmp.Or(err, errTooLarge)
 	}
-	r.Flow, err = new(provenance.Versions).At(history, r.messages[0].ID.Frame)
+	r.Flow, err = new(provenance.Versions).At(ctx, provenance.Local(history), r.messages[0].ID)
 	return r, err
 }
 

@@ -101,7 +101,7 @@ func (w *writer) trace(m *provenance.Match) {
 	for _, relative := range m.Relatives {
 		if m.Type == event.Join {
 			w.origins[id] = max(w.origins[id], w.origins[relative])
-		} else {
+		} else if !m.Continues() {
 			w.origins[relative] = w.origins[id]
 		}
 	}

@@ -30,9 +30,21 @@ func TestMask(t *testing.T) {
 
 func TestNoSecrets(t *testing.T) {
 	for _, masker := range []*secret.Masker{secret.NewMasker(nil), secret.NewMasker([]string{""})} {
-		if masker.Mask("text") != "text" || masker.Finds("text") || masker.Logger(slog.Default()) != slog.Default() {
+		if masker.Mask("text") != "text" || masker.Finds("text") {
 			t.Errorf("%v masks something", masker)
 		}
+	}
+}
+
+func TestALoggerMasksSecretsThatAreSetLater(t *testing.T) {
+	var out strings.Builder
+	masker := secret.NewMasker(nil)
+	log := masker.Logger(slog.New(slog.NewTextHandler(&out, nil)))
+	log.Info("early", "value", "hunter2")
+	masker.Set([]string{"hunter2"})
+	log.Info("late", "value", "hunter2")
+	if !strings.Contains(out.String(), "early value=hunter2") || !strings.Contains(out.String(), "late value=[redacted]") {
+		t.Errorf("the log is:\n%s", &out)
 	}
 }
 

@@ -57,6 +57,15 @@ func (c *Client) SetPaused(ctx context.Context, trigger string, paused bool) err
 	return err
 }
 
+// Reload has the engine read its flow's file again. Invalid means that the error lists the file's faults.
+func (c *Client) Reload(ctx context.Context) (outcome engine.Reloaded, invalid bool, _ error) {
+	answer, err := ask[reloading](ctx, c, "/reload", struct{}{})
+	if answer.Refusal != "" {
+		err = errors.New(answer.Refusal)
+	}
+	return answer.Reloaded, answer.Invalid, err
+}
+
 // RetryHeld implements [Control].
 func (c *Client) RetryHeld(ctx context.Context, selection engine.Selection) (engine.Released, error) {
 	return ask[engine.Released](ctx, c, "/held/retry", selection)

@@ -16,6 +16,7 @@ import (
 
 	"github.com/sluice/sluice/flowfile"
 	"github.com/sluice/sluice/internal/engine"
+	"github.com/sluice/sluice/internal/flow"
 	"github.com/sluice/sluice/internal/replay"
 	"github.com/sluice/sluice/internal/store"
 )
@@ -57,6 +58,21 @@ func (d Direct) Replay(ctx context.Context, request replay.Request) (replay.Outc
 type pausing struct {
 	Trigger string
 	Paused  bool
+}
+
+// reloading is the answer to a reload. A refusal can have many lines, which a trailer would not keep.
+type reloading struct {
+	engine.Reloaded
+	Refusal string
+	Invalid bool
+}
+
+func reloadingOf(outcome engine.Reloaded, err error) (reloading, error) {
+	if !errors.Is(err, engine.ErrNotReloaded) {
+		return reloading{Reloaded: outcome}, err
+	}
+	_, invalid := errors.AsType[flow.Problems](err)
+	return reloading{Refusal: err.Error(), Invalid: invalid}, nil
 }
 
 // Status implements [Control].
@@ -131,6 +147,7 @@ func controlRoutes(e *engine.Engine, history *store.History) http.Handler {
 	answer(mux, "/pause", func(_ context.Context, p pausing) (struct{}, error) {
 		return struct{}{}, e.SetPaused(p.Trigger, p.Paused)
 	})
+	answer(mux, "/reload", func(ctx context.Context, _ struct{}) (reloading, error) { return reloadingOf(e.Reload(ctx)) })
 	answer(mux, "/held/retry", direct.RetryHeld)
 	answer(mux, "/held/drop", direct.DropHeld)
 	stream(mux, "/held/content", direct.HeldContent)

@@ -37,6 +37,12 @@ func (c collector) Collect(metrics chan<- prometheus.Metric) {
 	out.gauge("parked_flowfiles", "Parked FlowFiles, those in merge bins included.", float64(status.Parked))
 	out.gauge("binned_flowfiles", "FlowFiles in merge bins.", float64(status.Binned))
 	out.gauge("held_flowfiles", "Held FlowFiles.", float64(status.Held))
+	out.counter("reloads_total", "Reloads that took over.", float64(status.Reloads))
+	out.gauge("reload_failed", "1 if the last reload was refused, so that the flow's file is not what runs.", oneIf(status.ReloadError != ""))
+	if s := status.Shipping; s != nil {
+		out.counter("shipped_events_total", "Events copied to the database.", float64(s.Shipped))
+		out.gauge("shipping_behind_seconds", "How long the oldest event that is not yet in the database has waited.", s.Behind)
+	}
 	for _, t := range status.Triggers {
 		name := label{"trigger", t.Name}
 		out.gauge("trigger_paused", "1 while the trigger is paused, for any reason.", oneIf(t.State == engine.Paused), name)

@@ -26,6 +26,7 @@ var statuses = map[error]int{
 	rehearse.ErrTooMany:     http.StatusBadRequest,
 	provenance.ErrNotFound:  http.StatusNotFound,
 	engine.ErrNoTrigger:     http.StatusNotFound,
+	engine.ErrNotReloaded:   http.StatusConflict,
 	engine.ErrCannotPause:   http.StatusConflict,
 	provenance.ErrNoContent: http.StatusGone,
 	errBusy:                 http.StatusTooManyRequests,

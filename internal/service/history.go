@@ -44,7 +44,7 @@ func (s *Service) Event(ctx context.Context, id string) (*provenance.Match, erro
 // Rules returns the rules that an event's step tried.
 func (s *Service) Rules(ctx context.Context, m *provenance.Match) ([]why.RuleResult, error) {
 	return within(ctx, s.queries, queryTime, func(ctx context.Context) ([]why.RuleResult, error) {
-		return why.Rules(ctx, s.config.History, m)
+		return why.Rules(ctx, provenance.Local(s.config.History), m)
 	})
 }
 
@@ -58,7 +58,7 @@ func (s *Service) Lineage(ctx context.Context, uuid string, fan int) (provenance
 		return provenance.Lineage{}, invalid("fan: %d is not between 1 and %d", fan, MaxFan)
 	}
 	return within(ctx, s.queries, queryTime, func(ctx context.Context) (provenance.Lineage, error) {
-		return provenance.Trace(ctx, s.config.History, id, cmp.Or(fan, provenance.DefaultFan))
+		return provenance.Trace(ctx, provenance.Local(s.config.History), id, cmp.Or(fan, provenance.DefaultFan))
 	})
 }
 
@@ -69,7 +69,7 @@ func (s *Service) Kin(ctx context.Context, uuid string, visit func(provenance.Ev
 		return err
 	}
 	_, err = within(ctx, s.queries, queryTime, func(ctx context.Context) (none struct{}, _ error) {
-		return none, each(provenance.Kin(ctx, s.config.History, id), visit)
+		return none, each(provenance.Kin(ctx, provenance.Local(s.config.History), id), visit)
 	})
 	return err
 }
@@ -93,7 +93,7 @@ func (s *Service) Why(ctx context.Context, uuid string) (why.Story, error) {
 		return why.Story{}, err
 	}
 	return within(ctx, s.queries, queryTime, func(ctx context.Context) (why.Story, error) {
-		return why.Explain(ctx, s.config.History, id)
+		return why.Explain(ctx, provenance.Local(s.config.History), id)
 	})
 }
 

@@ -14,7 +14,6 @@ import (
 // Config is what a [Service] works on.
 type Config struct {
 	Engine   *engine.Engine
-	Flow     *flow.Flow
 	History  *store.History
 	Registry component.Registry
 }
@@ -44,7 +43,12 @@ func (s *Service) Ready() string { return s.config.Engine.Ready() }
 func (s *Service) Counters() engine.Counters { return s.config.Engine.Counters() }
 
 // Flow returns the running flow, without its secrets.
-func (s *Service) Flow() flow.Version { return s.config.Flow.Version }
+func (s *Service) Flow() flow.Version { return s.config.Engine.Flow() }
+
+// Reload has the flow's file, as it is now, take over.
+func (s *Service) Reload(ctx context.Context) (engine.Reloaded, error) {
+	return s.config.Engine.Reload(ctx)
+}
 
 // Activity returns the recent past.
 func (s *Service) Activity() engine.Activity { return s.config.Engine.Activity() }

@@ -95,6 +95,7 @@ func (s *Store) write(frames []*journal.Frame) error {
 	if err := s.journal.Commit(frames); err != nil {
 		return fmt.Errorf("write the journal: %w", err)
 	}
+	s.nextFrame.Store(s.journal.Next())
 	return nil
 }
 

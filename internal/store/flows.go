@@ -78,14 +78,14 @@ func (h *History) Flow(frame uint64) (version []byte, reign Reign, err error) {
 	return nil, Reign{}, ErrNoFlow
 }
 
-// KeepFlow makes a version of the flow, from [json.Marshal], govern all frames from now on. Call it
-// before the first commit.
+// KeepFlow makes a version of the flow, from [json.Marshal], govern all frames from now on. It is
+// for one goroutine.
 func (s *Store) KeepFlow(version []byte) error {
 	segments, err := journal.List(s.fsys, s.path(journalDir))
 	if err != nil || len(segments) == 0 {
-		return cmp.Or(err, errors.New("the journal has gone"))
+		return cmp.Or(err, errNoJournal)
 	}
-	next := segments[len(segments)-1].First // a store begins a new segment when it opens
+	next := s.NextFrame()
 	if err := disk.MkdirAll(s.fsys, s.path(flowsDir), 0o700); err != nil {
 		return err
 	}

@@ -26,8 +26,11 @@ type History struct {
 type EventID struct {
 	Frame uint64
 	Index int
+	// Instance is the number that a database has for the journal. It is 0 in the journal itself.
+	Instance int
 }
 
+// String leaves out the instance, so that it names the event in that instance's data directory.
 func (id EventID) String() string { return fmt.Sprintf("%d-%d", id.Frame, id.Index) }
 
 // ParseEventID reads what [EventID.String] wrote.
@@ -66,19 +69,21 @@ func (h *History) read(block Block, damaged func(error), visit func(EventID, *ev
 	segment := *block.segment
 	segment.End, segment.Size = block.End.Seq, block.End.Offset
 	_, err := journal.ScanFrom(h.fsys, segment, block.Start, journal.Visitor{
-		Wanted: journal.Header.HasEvents,
-		Frame: func(header journal.Header, payload journal.Payload) error {
-			events, err := payload.Events()
-			if err != nil {
-				return err
-			}
-			id := EventID{Frame: header.Seq, Index: -1}
-			return event.Decode(string(events), func(id uint64) io.ReaderAt { return h.blobs.Open(id) }, func(record *event.Record) error {
-				id.Index++
-				return visit(id, record)
-			})
-		},
+		Wanted:  journal.Header.HasEvents,
+		Frame:   func(header journal.Header, payload journal.Payload) error { return h.decode(header, payload, visit) },
 		Damaged: func(damage journal.Damage) { damaged(damage) },
 	})
 	return err
+}
+
+func (h *History) decode(header journal.Header, payload journal.Payload, visit func(EventID, *event.Record) error) error {
+	events, err := payload.Events()
+	if err != nil {
+		return err
+	}
+	id := EventID{Frame: header.Seq, Index: -1}
+	return event.Decode(string(events), func(id uint64) io.ReaderAt { return h.blobs.Open(id) }, func(record *event.Record) error {
+		id.Index++
+		return visit(id, record)
+	})
 }

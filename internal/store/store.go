@@ -35,7 +35,10 @@ var (
 	ErrStuck = errors.New("the last commit did not finish: an output or the disk is not answering")
 )
 
-var errNoTable = errors.New("the store cannot open its table")
+var (
+	errNoTable   = errors.New("the store cannot open its table")
+	errNoJournal = errors.New("the journal has gone")
+)
 
 // Options configure a store. Only FS, Dir and Log are needed.
 type Options struct {
@@ -79,7 +82,8 @@ type Store struct {
 	// Parked and held FlowFiles, those of unsettled messages included.
 	waiting, held atomic.Int64
 	settledCounts atomic.Pointer[Counts]
-	newBlobBytes  atomic.Int64 // since the journal's last segment began
+	nextFrame     atomic.Uint64 // all frames before it are synced
+	newBlobBytes  atomic.Int64  // since the journal's last segment began
 
 	tableMu sync.RWMutex // write-locked only to replace the table
 	table   *table.Table // nil while it cannot be opened
@@ -113,6 +117,7 @@ func Open(options Options) (*Store, error) {
 		_ = s.release()
 		return nil, fmt.Errorf("data directory %s: %w", s.dir, err)
 	}
+	s.nextFrame.Store(s.journal.Next())
 	s.waiting.Store(s.progress.Waiting)
 	s.held.Store(s.progress.Held)
 	s.reportFreeSpace()
@@ -122,6 +127,9 @@ func Open(options Options) (*Store, error) {
 
 // Settled counts the FlowFiles that settled messages have stored.
 func (s *Store) Settled() Counts { return *s.settledCounts.Load() }
+
+// NextFrame returns the number that follows those of the synced frames. It still works after Close.
+func (s *Store) NextFrame() uint64 { return s.nextFrame.Load() }
 
 // Backlog counts waiting and held FlowFiles, whether or not their messages have settled.
 func (s *Store) Backlog() (waiting, held int64) { return s.waiting.Load(), s.held.Load() }

@@ -44,6 +44,19 @@ func (x *explainer) fate(subject string, l, merged *life) string {
 	return sentences(subject+" "+strings.Join(deeds, ", ")+".", advice)
 }
 
+// reception says what a delivery became in another flow, if anything.
+func reception(receiver *life, others bool) string {
+	if receiver == nil {
+		return ""
+	}
+	first := receiver.beats[0]
+	text := fmt.Sprintf(" The delivery was received at %s%s, as FlowFile %v", first.Component, prefixed(" on ", first.Instance), receiver.id)
+	if others {
+		text += ", and again, as its lineage shows"
+	}
+	return text + "."
+}
+
 func (x *explainer) routedByRules(m *provenance.Match) bool {
 	if m.Type != event.Route || m.Relationship == "" || m.Failed() {
 		return false

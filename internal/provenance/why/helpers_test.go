@@ -83,7 +83,7 @@ func (s site) event(prefix string) provenance.Event {
 
 func (s site) explain(id flowfile.ID) why.Story {
 	s.Helper()
-	story, err := why.Explain(s.Context(), s.history(), id)
+	story, err := why.Explain(s.Context(), provenance.Local(s.history()), id)
 	s.must(err)
 	return story
 }

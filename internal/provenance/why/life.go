@@ -26,7 +26,7 @@ func (x *explainer) read(id flowfile.ID, heir *life) (*life, error) {
 	l := &life{id: id}
 	var steps folder
 	born := false
-	for m, err := range provenance.Records(x.ctx, x.history, provenance.Query{UUIDs: []flowfile.ID{id}}) {
+	for m, err := range x.source.Records(x.ctx, provenance.Query{UUIDs: []flowfile.ID{id}}) {
 		if err != nil {
 			return nil, err
 		}
@@ -45,7 +45,14 @@ func (x *explainer) read(id flowfile.ID, heir *life) (*life, error) {
 			born, l.heir, steps.last().Match = true, &heir.id, m
 		}
 	}
-	l.beats = steps.finish()
+	if l.beats = steps.finish(); heir != nil && heir.continues() {
+		for i, b := range slices.Backward(l.beats) {
+			if b.folded == 0 && b.Type == event.Send {
+				l.beats = l.beats[:i+1]
+				break
+			}
+		}
+	}
 	return l, nil
 }
 
@@ -64,10 +71,10 @@ func (l *life) note(m *provenance.Match, before *beat) {
 	}
 }
 
-// parent returns the FlowFile that its own first event says it was made from, by a merge or a replay.
+// parent returns the FlowFile that its own first event says it was made from, by a merge, a replay or another flow.
 func (l *life) parent() (flowfile.ID, bool) {
 	if len(l.beats) > 0 {
-		if first := l.beats[0]; (first.Type == event.Join || first.Type == event.Replay) && len(first.Relatives) > 0 {
+		if first := l.beats[0]; first.NamesParents() && len(first.Relatives) > 0 {
 			return first.Relatives[0], true
 		}
 	}
@@ -77,11 +84,14 @@ func (l *life) parent() (flowfile.ID, bool) {
 // beginsBefore reports whether a merge or a replay had made the FlowFile by the time of an event.
 func (l *life) beginsBefore(m *provenance.Match) bool {
 	_, hasParent := l.parent()
-	return hasParent && precedes(l.beats[0].ID, m.ID)
+	return hasParent && !l.continues() && precedes(l.beats[0].ID, m.ID)
 }
 
+// continues reports whether another flow sent it. Its parent's SEND can be the later event, since that awaits an answer.
+func (l *life) continues() bool { return len(l.beats) > 0 && l.beats[0].Continues() }
+
 func (l *life) isSource() bool {
-	return len(l.beats) > 0 && (l.beats[0].Type == event.Receive || l.beats[0].Type == event.Create)
+	return len(l.beats) > 0 && !l.continues() && (l.beats[0].Type == event.Receive || l.beats[0].Type == event.Create)
 }
 
 // latest returns the last beat that passes a test, or nil.
@@ -101,7 +111,7 @@ func (x *explainer) mergeOf(l *life) (*life, error) {
 	}
 	// The attribute is inherited, so it may be left over from an ancestor's merge.
 	query := provenance.Query{UUIDs: []flowfile.ID{*l.mergedInto}, Types: []event.Type{event.Join}}
-	for m, err := range provenance.Records(x.ctx, x.history, query) {
+	for m, err := range x.source.Records(x.ctx, query) {
 		if err != nil {
 			return nil, err
 		}
@@ -112,10 +122,31 @@ func (x *explainer) mergeOf(l *life) (*life, error) {
 	return nil, nil
 }
 
+// receiverOf returns the life of the first FlowFile that a delivery became in another flow, or nil,
+// and whether there are more.
+func (x *explainer) receiverOf(l *life) (first *life, others bool, _ error) {
+	query := provenance.Query{UUIDs: []flowfile.ID{l.id}, OrRelatives: true, Types: []event.Type{event.Receive}}
+	for m, err := range x.source.Records(x.ctx, query) {
+		if err != nil {
+			return nil, false, err
+		}
+		if uuidOf(m) == l.id {
+			continue
+		}
+		if first != nil {
+			return first, true, nil
+		}
+		if first, err = x.read(uuidOf(m), nil); err != nil || len(first.beats) == 0 {
+			return nil, false, err
+		}
+	}
+	return first, false, nil
+}
+
 // maker returns the FlowFile that one was split or cloned from, which only the parent's events name.
 func (x *explainer) maker(id flowfile.ID) (parent flowfile.ID, found bool, _ error) {
 	query := provenance.Query{UUIDs: []flowfile.ID{id}, OrRelatives: true, Types: []event.Type{event.Fork, event.Clone}}
-	for m, err := range provenance.Records(x.ctx, x.history, query) {
+	for m, err := range x.source.Records(x.ctx, query) {
 		if err != nil {
 			return parent, false, err
 		}

@@ -21,7 +21,7 @@ var mergeReasons = map[string]string{
 	"BIN_TERMINATION_SIGNAL":        "the run ended",
 }
 
-// narrate turns a life into steps. From is the FlowFile that was merged into it, if the story is that one's.
+// narrate turns a life into steps. From is the FlowFile that went into it, if the story is that one's.
 func (x *explainer) narrate(l, from *life) (steps []StoryStep, err error) {
 	for i, b := range l.beats {
 		step := StoryStep{UUID: l.id, Time: b.Time, Rules: []RuleResult{}}
@@ -31,12 +31,15 @@ func (x *explainer) narrate(l, from *life) (steps []StoryStep, err error) {
 			continue
 		}
 		step.Event, step.Type, step.Component = b.ID.String(), b.Type.String(), clip(b.Component, maxValue)
+		step.Instance = b.Instance
 		if step.Rules, err = x.rules(b.Match); err != nil {
 			return nil, err
 		}
 		switch {
 		case l.heir != nil && i == len(l.beats)-1:
 			step.Text = x.describe(b, nil) + " " + introduce(*l.heir, b)
+		case b.Continues():
+			step.Text = x.describe(b, nil) + fmt.Sprintf(" It is FlowFile %v, and continues the lineage of %v.", l.id, b.Relatives[0])
 		case from != nil && i == 0 && !endsInMerge(from):
 			step.Text = "Meanwhile, its content went on. " + x.describe(b, nil)
 		case from == nil && b.Type == event.Join && b.relatives > 1:

@@ -37,7 +37,7 @@ func (x *explainer) taken(m *provenance.Match) (taken map[string]bool, complete 
 	// The clones went different ways. The first event of each starts from the original.
 	left := len(cloning.Relatives)
 	query := provenance.Query{UUIDs: cloning.Relatives, Component: m.Component, Types: []event.Type{event.Route}}
-	for clone, err := range provenance.Records(x.ctx, x.history, query) {
+	for clone, err := range x.source.Records(x.ctx, query) {
 		if err != nil {
 			return nil, false, err
 		}
@@ -59,7 +59,7 @@ func (x *explainer) cloning(m *provenance.Match) (original string, cloning event
 		query.Since = time.UnixMilli(m.Time)
 	}
 	reached := false
-	for e, err := range provenance.Records(x.ctx, x.history, query) {
+	for e, err := range x.source.Records(x.ctx, query) {
 		if err != nil {
 			return "", cloning, err
 		}

@@ -30,7 +30,7 @@ func (x *explainer) routing(m *provenance.Match, rules []RuleResult) string {
 		return fmt.Sprintf("Routed to %s. Any rules that it tried cannot be shown: %v.", m.Relationship, err)
 	case len(rules) > 0:
 		verdict := "Routed to " + m.Relationship + prefixed(", because ", reason(declared.Strategy, m.Relationship, rules)) + "."
-		if x.editedSince(declared) {
+		if x.editedSince(m.ID.Instance, declared) {
 			verdict += " The rules have changed since; these are as they were then."
 		}
 		return verdict

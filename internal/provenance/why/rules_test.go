@@ -30,7 +30,7 @@ func (s site) rules(e provenance.Event) []why.RuleResult {
 	s.Helper()
 	m, err := provenance.Lookup(s.Context(), s.history(), e.ID)
 	s.must(err)
-	rules, err := why.Rules(s.Context(), s.history(), m)
+	rules, err := why.Rules(s.Context(), provenance.Local(s.history()), m)
 	s.must(err)
 	return rules
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/sluice/sluice/internal/provenance"
 )
 
-// A story goes back, and forward through merges, no further than this many FlowFiles or steps.
+// A story goes back, and forward through merges and deliveries, no further than this many FlowFiles or steps.
 const maxGenerations, maxSteps = 40, 500
 
 func (x *explainer) tell(id flowfile.ID) (Story, error) {
@@ -52,7 +52,9 @@ func (x *explainer) ancestry(l *life) (steps []StoryStep, birth *beat, _ error) 
 		if err != nil {
 			return nil, nil, err
 		}
-		if parent == nil {
+		if parent == nil && l.continues() {
+			return append(gap(l, "What came before happened in another flow, and is not in this history."), steps...), birth, nil
+		} else if parent == nil {
 			return append(gap(l, "What came before is no longer in history."), steps...), birth, nil
 		}
 		if birth == nil {
@@ -92,7 +94,7 @@ func gap(l *life, text string) []StoryStep {
 	return []StoryStep{{UUID: l.id, Time: first.After.Identity().LineageStartDate, Text: text, Rules: []RuleResult{}}}
 }
 
-// future adds a FlowFile's own steps and those of what it was merged into, and sums them up.
+// future adds a FlowFile's own steps and those of what it was merged into or received as, and sums them up.
 func (x *explainer) future(story *Story, l *life) error {
 	var from *life
 	for generation := 0; l != nil; generation++ {
@@ -117,6 +119,13 @@ func (x *explainer) future(story *Story, l *life) error {
 			story.Summary += " " + x.fate("That", l, merged)
 		}
 		from, l = l, merged
+		if l == nil && from.deliveries > 0 {
+			var others bool
+			if l, others, err = x.receiverOf(from); err != nil {
+				return err
+			}
+			story.Summary += reception(l, others)
+		}
 	}
 	return nil
 }

@@ -132,7 +132,7 @@ func TestACloneWithNoEventOfItsOwn(t *testing.T) {
 func TestAnUnknownFlowFile(t *testing.T) {
 	s := newSite(t)
 	s.run("\n  first: {type: UpdateAttribute}", "")
-	if _, err := why.Explain(t.Context(), s.history(), flowfile.NewID()); !errors.Is(err, provenance.ErrNotFound) {
+	if _, err := why.Explain(t.Context(), provenance.Local(s.history()), flowfile.NewID()); !errors.Is(err, provenance.ErrNotFound) {
 		t.Errorf("got %v, want ErrNotFound", err)
 	}
 }

@@ -10,7 +10,6 @@ import (
 
 	"github.com/sluice/sluice/flowfile"
 	"github.com/sluice/sluice/internal/provenance"
-	"github.com/sluice/sluice/internal/store"
 )
 
 // Story is what happened to a FlowFile, from its source to its fate.
@@ -24,12 +23,13 @@ type Story struct {
 	Steps        []StoryStep `json:"steps"`
 }
 
-// StoryStep is an event of the FlowFile, of an ancestor, or of what it was merged into.
+// StoryStep is an event of the FlowFile, of an ancestor, or of what it was merged into or received as.
 type StoryStep struct {
 	// Event and Type are empty on a step that stands for several, or for history that is gone.
 	Event     string      `json:"event"`
 	Type      string      `json:"type"`
 	Component string      `json:"component"`
+	Instance  string      `json:"instance,omitempty"`
 	UUID      flowfile.ID `json:"uuid"`
 	// Time is in milliseconds since 1970 UTC, and Elapsed in milliseconds since the lineage began.
 	Time    int64        `json:"time"`
@@ -82,20 +82,20 @@ type SeenValue struct {
 
 // explainer answers one question.
 type explainer struct {
-	ctx     context.Context
-	history *store.History
+	ctx    context.Context
+	source provenance.Source
 	// kept is the version of the flow that was needed last, and latest the one that ran last.
 	kept, latest provenance.Versions
 }
 
 // Explain returns the story of a FlowFile. If history has nothing of it, the error wraps [provenance.ErrNotFound].
-func Explain(ctx context.Context, history *store.History, id flowfile.ID) (Story, error) {
-	x := explainer{ctx: ctx, history: history}
+func Explain(ctx context.Context, source provenance.Source, id flowfile.ID) (Story, error) {
+	x := explainer{ctx: ctx, source: source}
 	return x.tell(id)
 }
 
 // Rules returns the rules that an event's step tried, if it has any and its version of the flow was kept.
-func Rules(ctx context.Context, history *store.History, m *provenance.Match) ([]RuleResult, error) {
-	x := explainer{ctx: ctx, history: history}
+func Rules(ctx context.Context, source provenance.Source, m *provenance.Match) ([]RuleResult, error) {
+	x := explainer{ctx: ctx, source: source}
 	return x.rules(m)
 }

@@ -38,6 +38,9 @@ func (r routes) addEngine() {
 	show(r, get("/activity", "activity", "Rates, the bottleneck, and the queue over the last ten minutes"), s.Activity)
 	show(r, get("/flow", "flow", "The running flow, without its secrets"), s.Flow)
 	show(r, get("/version", "version", "The build"), service.ThisBuild)
+	answer(r, post("/flow/reload", "reload", "Read the flow's file again, and have it take over"), func(ctx context.Context, _ *none) (engine.Reloaded, error) {
+		return s.Reload(ctx)
+	})
 	setPaused := func(paused bool) func(context.Context, *byName) (engine.Status, error) {
 		return func(_ context.Context, in *byName) (engine.Status, error) {
 			err := s.SetPaused(in.Name, paused)

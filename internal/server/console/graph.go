@@ -119,6 +119,8 @@ func marksOf(status engine.Status, bottleneck string) map[string]node {
 			marks[t.Name] = node{Class: "trouble", Badge: "trouble", Hint: t.Trouble}
 		} else if t.State == engine.Paused {
 			marks[t.Name] = node{Class: "paused", Badge: "paused", Hint: t.Reason}
+		} else if t.State == engine.Standby {
+			marks[t.Name] = node{Class: "paused", Badge: "standby", Hint: t.Reason}
 		}
 	}
 	for _, p := range status.Processors {
@@ -213,6 +215,8 @@ func kinship(parent, child *provenance.Node) string {
 		return "merged"
 	} else if len(child.Steps) > 0 && child.Steps[0].Type == "REPLAY" && child.Steps[0].Relatives > 0 {
 		return "replayed"
+	} else if len(child.Steps) > 0 && child.Steps[0].Type == "RECEIVE" {
+		return "sent"
 	}
 	kinds := map[string]bool{}
 	for _, step := range parent.Steps {

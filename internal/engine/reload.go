@@ -1,0 +1,212 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/sluice/sluice/component"
+	"github.com/sluice/sluice/internal/flow"
+)
+
+const (
+	// switchPatience is how long a reload keeps new work waiting for the work in progress to end.
+	// What takes longer finishes beside it.
+	switchPatience = time.Second
+	// maxRetirees bounds the replaced versions and processors that unfinished messages keep open.
+	maxRetirees = 10_000
+	// keptSecrets is how many secrets of earlier versions stay masked.
+	keptSecrets = 256
+)
+
+// ErrNotReloaded means that the running flow stays as it was.
+var ErrNotReloaded = errors.New("the flow was not reloaded")
+
+// Reloaded says what a reload changed, by the names of the components.
+type Reloaded struct {
+	// Version is the id of the flow that runs now.
+	Version  string   `json:"version"`
+	Added    []string `json:"added"`
+	Changed  []string `json:"changed"`
+	Removed  []string `json:"removed"`
+	Warnings []string `json:"warnings"`
+}
+
+// reloader is the state of reloading.
+type reloader struct {
+	turn    chan struct{} // full during a reload, and once the engine stops
+	secrets []string      // oldest first
+	done    atomic.Int64
+	refusal atomic.Pointer[string] // why the last one failed, if it did
+}
+
+// Reload reads the flow's file again, and has it take over. Ctx covers only the wait for a turn.
+func (e *Engine) Reload(ctx context.Context) (Reloaded, error) {
+	if e.config.Reread == nil || e.config.Once {
+		return Reloaded{}, fmt.Errorf("%w: a run with --once keeps the flow that it began with", ErrNotReloaded)
+	}
+	select {
+	case <-e.started:
+	case <-ctx.Done():
+		return Reloaded{}, ctx.Err()
+	}
+	select {
+	case e.reloader.turn <- struct{}{}:
+		defer func() { <-e.reloader.turn }()
+	case <-e.running.Done():
+		return Reloaded{}, component.ErrStopped
+	case <-ctx.Done():
+		return Reloaded{}, ctx.Err()
+	}
+	before := e.plan.Load().flow
+	f, err := e.config.Reread()
+	if err == nil {
+		err = e.reload(f)
+	}
+	if err != nil && e.running.Err() != nil {
+		return Reloaded{}, component.ErrStopped
+	} else if err != nil {
+		e.reloader.refusal.Store(new(e.describe(err)))
+		e.log.Error("not reloaded; the flow goes on as it was", "error", err)
+		return Reloaded{}, e.masked(fmt.Errorf("%w: %w", ErrNotReloaded, err))
+	}
+	e.reloader.refusal.Store(nil)
+	e.reloader.done.Add(1)
+	outcome := compare(before, f)
+	for _, warning := range outcome.Warnings {
+		e.log.Warn(warning)
+	}
+	e.log.Info("reloaded", "version", outcome.Version, "added", strings.Join(outcome.Added, ","),
+		"changed", strings.Join(outcome.Changed, ","), "removed", strings.Join(outcome.Removed, ","))
+	return outcome, nil
+}
+
+func (e *Engine) reload(f *flow.Flow) error {
+	current := e.plan.Load()
+	if fixed := needRestart(&current.flow.Engine, &f.Engine); len(fixed) > 0 {
+		return fmt.Errorf("a change to %s, under engine, needs a restart", strings.Join(fixed, ", "))
+	}
+	if e.retirees.count() >= maxRetirees {
+		return errors.New("too much that earlier reloads replaced is still in use")
+	}
+	e.learnSecrets(f.Secrets)
+	stoppedAny, err := e.takeOver(f)
+	if err == nil || !stoppedAny || e.running.Err() != nil {
+		return err
+	}
+	again, restoring := current.flow.Again()
+	if restoring == nil {
+		_, restoring = e.takeOver(again)
+	}
+	if restoring != nil {
+		return fmt.Errorf("%w; and the triggers that it had stopped cannot start again: %w", err, restoring)
+	}
+	return err
+}
+
+// takeOver brings a flow up before it gives up the running one. Only triggers go the other way
+// round, since a trigger and its successor must never have one port or one position in a source.
+func (e *Engine) takeOver(f *flow.Flow) (stoppedAny bool, err error) {
+	current := e.plan.Load()
+	next := e.newPlan(f, current)
+	leaving, arriving := without(current.triggers, next.triggers), without(next.triggers, current.triggers)
+	if err = e.openProcessors(e.running, next); err == nil {
+		err = e.rest(leaving)
+	}
+	if err == nil {
+		stoppedAny, err = len(leaving) > 0, e.dismiss(leaving)
+	}
+	if err == nil {
+		err = e.openTriggers(e.running, next)
+	}
+	if err != nil {
+		for _, t := range arriving {
+			t.shut(e.running)
+		}
+		e.retire(next, current)
+		return stoppedAny, err
+	}
+	e.switchTo(next)
+	for _, t := range arriving {
+		if old, _ := current.triggerNamed(t.Name); old != nil && !t.Spec.CannotPause {
+			t.pauseByHand(old.pausedByHand.Load())
+		}
+		e.start(t, true)
+	}
+	return stoppedAny, nil
+}
+
+// rest has triggers take nothing more, and waits until their messages have settled. If they do
+// not, it lets the triggers go on, so that a refused reload has changed nothing.
+func (e *Engine) rest(triggers []*trigger) error {
+	ctx, cancel := context.WithTimeout(e.running, max(e.limits().ShutdownTimeout, switchPatience))
+	defer cancel()
+	for _, t := range triggers {
+		t.source.Suspend(true)
+	}
+	stuck := slices.IndexFunc(triggers, func(t *trigger) bool { return !t.awaitSettled(ctx) })
+	if stuck < 0 {
+		return nil
+	}
+	for _, t := range triggers {
+		t.source.Suspend(t.pausedByHand.Load())
+	}
+	status := e.Status()
+	return fmt.Errorf("%s cannot be changed or removed until its messages have settled, and they have not within shutdown_timeout (%s); "+
+		"reload what will free them first, with the trigger as it was", triggers[stuck].Name, cmp.Or(status.Busy(), status.Reason))
+}
+
+// dismiss stops triggers, which may still hand over what they have read, and closes them.
+func (e *Engine) dismiss(triggers []*trigger) error {
+	for _, t := range triggers {
+		t.spent.Store(true)
+		t.stop()
+		t.source.LetThrough()
+	}
+	for _, t := range triggers {
+		if poll(e.running, t.ended.Load) {
+			t.shut(e.running)
+		}
+	}
+	return e.running.Err()
+}
+
+// switchTo makes a plan the latest. It does so between jobs if it can, so that each event is stored
+// under the version that made it.
+func (e *Engine) switchTo(next *plan) {
+	current := e.plan.Load()
+	e.limiter.Hold(true)
+	defer e.limiter.Hold(false)
+	quiet, cancel := context.WithTimeout(e.running, switchPatience)
+	defer cancel()
+	poll(quiet, func() bool { return e.limiter.Status().Active == 0 && current.jobs.total() == 0 })
+	synced, cancel := context.WithTimeout(e.running, switchPatience)
+	defer cancel()
+	_ = e.store.Sync(synced) // a commit that is stuck shows in the status, and must not stop the reload that may free it
+	if err := e.keepVersion(next.flow); err != nil {
+		e.log.Warn("`sluice why` will not show this version's rules", "error", err)
+	}
+
+	e.recent.startOver(func() { e.plan.Store(next) })
+	close(current.superseded)
+	e.retire(current, next)
+	e.limiter.Reconfigure(limitOf(&next.flow.Engine))
+	e.checkBacklog()
+	e.binner.wake()
+}
+
+// learnSecrets masks a flow's secrets from now on, along with the last ones of the flows before it.
+func (e *Engine) learnSecrets(secrets []string) {
+	earlier := without(e.reloader.secrets, secrets)
+	e.reloader.secrets = slices.Concat(earlier[max(0, len(earlier)-keptSecrets):], secrets)
+	e.secrets.Set(e.reloader.secrets)
+}
+
+func without[T comparable](all, some []T) []T {
+	return slices.DeleteFunc(slices.Clone(all), func(one T) bool { return slices.Contains(some, one) })
+}

@@ -1,0 +1,137 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"sync/atomic"
+
+	"github.com/sluice/sluice/component"
+	"github.com/sluice/sluice/internal/flow"
+	"github.com/sluice/sluice/internal/limit"
+)
+
+// trigger is a flow's trigger, and the [component.Intake] that it is given. It lasts through reloads
+// that leave its settings alone.
+type trigger struct {
+	*flow.Trigger
+	engine *Engine
+	source *limit.Source[*job]
+	limit  int // the most unprocessed messages that it can have
+	opened *opened
+	stop   context.CancelFunc // nil until it is started
+
+	// A singleton has the name of its lock, and a way to get a new component for each turn.
+	lockName string
+	again    func() (*flow.Flow, error)
+
+	trouble                      trouble
+	ended, standby, pausedByHand atomic.Bool
+	spent                        atomic.Bool // it has failed or been dismissed, so a reload cannot keep it
+
+	received, begun meter  // messages so far, and those that workers have yet to finish
+	dropsLogged     uint64 // the monitor's
+	spareJobs       sync.Pool
+}
+
+// failures are the errors with which triggers have stopped the engine.
+type failures struct {
+	mu   sync.Mutex
+	errs []error
+}
+
+func (f *failures) add(err error) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.errs = append(f.errs, err)
+}
+
+func (f *failures) joined() error {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return errors.Join(f.errs...)
+}
+
+func newTrigger(e *Engine, f *flow.Flow, declared *flow.Trigger, received meter) *trigger {
+	config := limit.SourceConfig{Cap: declared.FlowLimit, Ordered: declared.OrderBy != nil, CannotPause: declared.Spec.CannotPause}
+	if declared.Sync {
+		config.Cap = 1
+	}
+	places := f.Engine.Workers + f.Engine.QueueSize
+	t := &trigger{
+		Trigger: declared, engine: e, source: e.limiter.AddSource(config), limit: min(cmp.Or(config.Cap, places), places),
+		received: received, begun: e.newMeter(), spareJobs: sync.Pool{New: func() any { return new(job) }},
+	}
+	if e.config.NewLock != nil {
+		t.lockName, t.again = f.LockName(declared), f.Again
+	}
+	return t
+}
+
+// start runs a trigger. Its failure stops the engine, unless a reload brought it and it has taken
+// nothing: then the new flow is at fault, which must not end what was working.
+func (e *Engine) start(t *trigger, reloaded bool) {
+	var ctx context.Context
+	ctx, t.stop = context.WithCancel(e.running)
+	before := t.received.total()
+	e.triggers.Go(func() {
+		defer t.ended.Store(true)
+		switch err := t.run(ctx); {
+		case err == nil:
+		case t.spent.Load():
+			e.log.Warn("a replaced trigger did not stop cleanly", "component", t.Name, "error", err)
+		case reloaded && t.awaitSettled(ctx) && t.received.total() == before:
+			t.spent.Store(true)
+			t.Report(fmt.Errorf("it has stopped, until the next reload: %w", err))
+			t.shut(ctx)
+		default:
+			e.failures.add(fmt.Errorf("%s: %w", t.Name, err))
+			e.stop()
+		}
+	})
+}
+
+func (t *trigger) run(ctx context.Context) error {
+	e := t.engine
+	err := recovering(e.log, func() error {
+		if t.lockName != "" {
+			return t.runInTurns(ctx)
+		}
+		return t.Component.Run(ctx, t)
+	})
+	switch stopped := ctx.Err() != nil; {
+	case stopped && (errors.Is(err, ctx.Err()) || errors.Is(err, component.ErrStopped)):
+		return nil
+	case err == nil && !stopped && !e.config.Once:
+		e.log.Info("the trigger's input has ended; the flow runs on until it is stopped (see --once)", "component", t.Name)
+	}
+	return err
+}
+
+// awaitSettled reports whether every message that the trigger has submitted had its Ack before ctx was done.
+func (t *trigger) awaitSettled(ctx context.Context) bool {
+	return poll(ctx, func() bool { return t.source.Unprocessed() == 0 && t.begun.total() == 0 }) && t.engine.store.Sync(ctx) == nil
+}
+
+// shut takes a trigger that is not running out of the flow limit, and closes it.
+func (t *trigger) shut(ctx context.Context) {
+	t.source.Remove()
+	t.closeSettled(ctx)
+}
+
+// closeSettled closes the component after its last Ack. If ctx is done first, that is left to the engine's Close.
+func (t *trigger) closeSettled(ctx context.Context) {
+	if t.stop != nil && !t.awaitSettled(ctx) {
+		return
+	}
+	if err := t.engine.roster.close(t.opened); err != nil {
+		t.engine.log.Warn("a trigger did not close cleanly", "error", err)
+	}
+}
+
+func (t *trigger) pauseByHand(paused bool) {
+	t.pausedByHand.Store(paused)
+	t.source.Suspend(paused)
+}

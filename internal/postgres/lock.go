@@ -1,0 +1,87 @@
+package postgres
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+)
+
+// A holder asks the server every heartbeat, and counts the lock as lost if it hears nothing for
+// answerTimeout. The server waits far longer before it gives a silent holder's lock to another.
+const (
+	heartbeat     = time.Second
+	answerTimeout = 3 * time.Second
+	silenceLimit  = "10s"
+)
+
+// Lock is one turn at an advisory lock, on a session of its own.
+type Lock struct {
+	database Database
+	key      int64
+	conn     *pgx.Conn
+	letGo    context.CancelFunc
+	watching sync.WaitGroup
+}
+
+// NewLock returns the lock of a name, not yet held.
+func (d Database) NewLock(name string) *Lock {
+	return &Lock{database: d, key: lockKey("singleton " + name), letGo: func() {}}
+}
+
+// Try returns nil if another session has the lock. Otherwise its context ends when the lock is lost.
+func (l *Lock) Try(ctx context.Context) (held context.Context, err error) {
+	got, err := l.ask(ctx)
+	if err != nil {
+		hangUp(l.conn)
+		l.conn = nil
+	}
+	if !got {
+		return nil, err
+	}
+	held, lose := context.WithCancelCause(context.Background())
+	l.letGo = func() { lose(nil) }
+	l.watching.Go(func() { lose(l.watch(held)) })
+	return held, nil
+}
+
+func (l *Lock) ask(ctx context.Context) (got bool, err error) {
+	ctx, cancel := context.WithTimeout(ctx, connectTimeout+answerTimeout)
+	defer cancel()
+	if l.conn == nil {
+		if l.conn, err = l.database.connect(ctx); err != nil {
+			return false, err
+		}
+		if _, err := l.conn.Exec(ctx, "select set_config('idle_session_timeout', $1, false)", silenceLimit); err != nil {
+			return false, err
+		}
+	}
+	err = l.conn.QueryRow(ctx, "select pg_try_advisory_lock($1)", l.key).Scan(&got)
+	return got && err == nil, err
+}
+
+// watch returns why the session has ended. It reads between heartbeats, so it sees a hang-up at once.
+func (l *Lock) watch(ctx context.Context) error {
+	within := func(timeout time.Duration, call func(context.Context) error) error {
+		ctx, cancel := context.WithTimeout(ctx, timeout)
+		defer cancel()
+		return call(ctx)
+	}
+	for {
+		if err := within(heartbeat, l.conn.PgConn().WaitForNotification); err != nil && !errors.Is(err, context.DeadlineExceeded) {
+			return err
+		}
+		if err := within(answerTimeout, l.conn.Ping); err != nil {
+			return err
+		}
+	}
+}
+
+// Close ends the session, and so the lock.
+func (l *Lock) Close() {
+	l.letGo()
+	l.watching.Wait()
+	hangUp(l.conn)
+}

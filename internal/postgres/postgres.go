@@ -1,0 +1,91 @@
+// Package postgres is what instances share through PostgreSQL: their provenance, and the locks of
+// singleton triggers. Nothing here is on a message's path.
+package postgres
+
+import (
+	"cmp"
+	"context"
+	_ "embed"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/zeebo/xxh3"
+)
+
+const (
+	// schemaVersion is that of the tables in schema.sql.
+	schemaVersion  = 1
+	connectTimeout = 5 * time.Second
+	closeTimeout   = time.Second
+	undefinedTable = "42P01"
+)
+
+//go:embed schema.sql
+var schema string
+
+var errNoTables = errors.New("no instance has shipped provenance to this database")
+
+// Database is how to reach a database.
+type Database struct{ config *pgx.ConnConfig }
+
+// Parse reads a URL or a list of keywords, as libpq would, with its variables and password file.
+func Parse(address string) (Database, error) {
+	config, err := pgx.ParseConfig(address)
+	if strings.TrimSpace(address) == "" || err != nil { // whose text may quote a password
+		return Database{}, errors.New("it is not a PostgreSQL URL such as postgres://user@host/name, or a file that it names cannot be read")
+	}
+	config.ConnectTimeout = cmp.Or(config.ConnectTimeout, connectTimeout)
+	config.RuntimeParams["application_name"] = cmp.Or(config.RuntimeParams["application_name"], "sluice")
+	return Database{config}, nil
+}
+
+func (d Database) connect(ctx context.Context) (*pgx.Conn, error) {
+	conn, err := pgx.ConnectConfig(ctx, d.config)
+	if err != nil { // which has a line for each way that was tried
+		return nil, errors.New(strings.Join(strings.Fields(err.Error()), " "))
+	}
+	return conn, nil
+}
+
+func hangUp(conn *pgx.Conn) {
+	if conn != nil {
+		ctx, cancel := context.WithTimeout(context.Background(), closeTimeout)
+		defer cancel()
+		_ = conn.Close(ctx) // the socket is closed whatever it says
+	}
+}
+
+// lockKey returns the number of an advisory lock. It must stay the same from release to release.
+func lockKey(name string) int64 { return int64(xxh3.HashString("sluice " + name)) }
+
+// checkSchema refuses tables that this program does not know.
+func checkSchema(ctx context.Context, conn *pgx.Conn) error {
+	var version int
+	err := conn.QueryRow(ctx, "select version from sluice_schema").Scan(&version)
+	if fault, fromServer := errors.AsType[*pgconn.PgError](err); fromServer && fault.Code == undefinedTable {
+		return errNoTables
+	}
+	if err == nil && version > schemaVersion {
+		return fmt.Errorf("the database's tables have version %d, from a newer Sluice; this one knows up to version %d", version, schemaVersion)
+	}
+	return err
+}
+
+// makeSchema makes the tables unless they are there, so that a role needs no right to create once they are.
+func makeSchema(ctx context.Context, conn *pgx.Conn) error {
+	if err := checkSchema(ctx, conn); !errors.Is(err, errNoTables) {
+		return err
+	}
+	return pgx.BeginFunc(ctx, conn, func(tx pgx.Tx) error {
+		// Instances often start together.
+		if _, err := tx.Exec(ctx, "select pg_advisory_xact_lock($1)", lockKey("schema")); err != nil {
+			return err
+		}
+		_, err := tx.Exec(ctx, schema)
+		return err
+	})
+}
