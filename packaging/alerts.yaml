@@ -1,0 +1,38 @@
+# Prometheus alert rules. Name this file under rule_files.
+groups:
+  - name: sluice
+    rules:
+      # A busy engine pauses all the time, but takes messages in between.
+      - alert: SluicePausedForLong
+        expr: sluice_paused == 1 and increase(sluice_pauses_total[1m]) == 0
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} has been in one pause for over 5 minutes. `sluice status` says why."
+
+      - alert: SluiceHoldsFlowFiles
+        expr: sluice_held_flowfiles > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} holds {{ $value }} FlowFiles. `sluice held list` shows their errors."
+
+      - alert: SluiceComponentInTrouble
+        expr: sluice_component_trouble == 1
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.component }} on {{ $labels.instance }} is in trouble. `sluice status` says what."
+
+      - alert: SluiceReloadRefused
+        expr: sluice_reload_failed == 1
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} refused its flow file, and still runs the one before."
+
+      - alert: SluiceShippingBehind
+        expr: sluice_shipping_behind_seconds > 900
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} is over 15 minutes behind in shipping its provenance."
