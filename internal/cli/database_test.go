@@ -268,3 +268,24 @@ func TestASingletonRunsOnOneInstanceAtATime(t *testing.T) {
 	delete(instances, last)
 	leader()
 }
+
+func TestASingletonThatCannotOpenSaysWhy(t *testing.T) {
+	w, db := newWorkspace(t), pgtest.Start(t)
+	flow := func(dir string) string {
+		return fmt.Sprintf("engine: {database: '%s'}\n", db.URL) + appending("type: GetFile, singleton: true, input_directory: "+dir, "all")
+	}
+	w.write("flow.yaml", flow("typo"))
+	w.expect(w.command("run", "flow.yaml", "--listen", "off").start().exits(1).stderr.String(), "^sluice: .*typo")
+	w.write("in/a", "a")
+	w.write("flow.yaml", flow("in"))
+	s := w.serve("flow.yaml")
+	s.logs("this instance has the singleton's lock")
+	w.expect(w.command("run", "flow.yaml", "--once", "--listen", "off", "--data", "other").start().exits(0).stderr.String(), "another instance has", "0 messages received")
+	w.write("flow.yaml", flow("typo"))
+	w.output("reload")
+	s.logs("it has stopped, until the next reload: .*typo")
+	w.write("in/b", "b")
+	w.write("flow.yaml", flow("in"))
+	w.output("reload")
+	w.until("the trigger to run again", func() bool { return slices.Contains(w.lines("out"), "b") })
+}

@@ -15,7 +15,7 @@ import (
 )
 
 // program runs something other than the sluice under test, with this process's environment and more.
-func (w workspace) program(dir string, env []string, command ...string) string {
+func (w workspace) program(dir string, env []string, command ...string) {
 	w.Helper()
 	cmd := exec.Command(command[0], command[1:]...)
 	cmd.Dir, cmd.Env = dir, append(os.Environ(), env...)
@@ -23,7 +23,6 @@ func (w workspace) program(dir string, env []string, command ...string) string {
 	if err != nil {
 		w.Fatalf("%v: %v\n%s", command, err, output)
 	}
-	return string(output)
 }
 
 // clone commits the source as it is now to a new repository, and clones that by its URL.

@@ -1,7 +1,6 @@
 package cli_test
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"io"
@@ -11,7 +10,6 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
@@ -19,6 +17,7 @@ import (
 
 	"github.com/sluice/sluice"
 	"github.com/sluice/sluice/components"
+	"github.com/sluice/sluice/internal/logtest"
 )
 
 const patience = time.Minute
@@ -100,7 +99,7 @@ func (w workspace) expect(text string, patterns ...string) {
 type process struct {
 	*exec.Cmd
 	w              workspace
-	stdout, stderr transcript
+	stdout, stderr logtest.Buffer
 }
 
 func (w workspace) command(args ...string) *process {
@@ -150,24 +149,6 @@ func (p *process) logs(pattern string) string {
 		return match != nil
 	})
 	return match[len(match)-1]
-}
-
-// transcript is output that can be read while it is written.
-type transcript struct {
-	mu   sync.Mutex
-	text bytes.Buffer
-}
-
-func (t *transcript) Write(p []byte) (int, error) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	return t.text.Write(p)
-}
-
-func (t *transcript) String() string {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	return t.text.String()
 }
 
 func decodeLines[T any](w workspace, text string) (values []T) {

@@ -82,6 +82,8 @@ func TestTheManualsCommandsWork(t *testing.T) {
 			switch command := strings.TrimPrefix(line, "sluice "); {
 			case strings.Contains(line, "--database"):
 				w.understands(command)
+			case strings.HasSuffix(command, "--drain"):
+				w.output(append(strings.Fields(command), "--listen", "off", "--data", "second")...)
 			case strings.HasPrefix(command, "run "):
 				p := w.command(append(strings.Fields(command), "--listen", "off", "--data", "second")...).start()
 				p.logs(`msg"?[=:]"?running`)
@@ -112,6 +114,7 @@ func (w workspace) setScene() (standIns func(string) string) {
 	w.must(os.CopyFS(filepath.Join(w.dir, "examples"), os.DirFS(root+"/examples")))
 	orders := w.files("examples")["orders.yaml"]
 	w.write("edited.yaml", orders)
+	w.write("flow.yaml", orders)
 	w.write("scene.yaml", strings.Replace(orders, "\ntriggers:\n", "\ntriggers:\n  in: {"+listening+", to: drop}\n", 1))
 	var exported bytes.Buffer
 	packed := gzip.NewWriter(&exported)

@@ -5,94 +5,18 @@ package cli_test
 import (
 	"context"
 	"fmt"
-	"io"
 	"net"
 	"net/http"
-	"net/http/httptest"
 	"os"
 	"path/filepath"
-	"regexp"
 	"runtime"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
 	"syscall"
 	"testing"
 )
-
-// sink is a service that notes what it is sent.
-type sink struct {
-	*httptest.Server
-	mu  sync.Mutex
-	got []string
-}
-
-func (w workspace) newSink() *sink {
-	s := new(sink)
-	s.Server = httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
-		body, _ := io.ReadAll(r.Body) // a short body shows as a wrong one
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		s.got = append(s.got, string(body))
-	}))
-	w.Cleanup(s.Close)
-	return s
-}
-
-func (s *sink) received() []string {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return slices.Clone(s.got)
-}
-
-// silentAddress takes connections, and never answers.
-func (w workspace) silentAddress() string {
-	listener, err := net.Listen("tcp", anyPort)
-	w.must(err)
-	w.Cleanup(func() { _ = listener.Close() })
-	return listener.Addr().String()
-}
-
-// refusingAddress is a port that needs a privilege, so that no other test can come to listen on it.
-const refusingAddress = "127.0.0.1:1"
-
-func numbered(count int) (texts []string) {
-	for n := range count {
-		texts = append(texts, fmt.Sprintf("%05d", n))
-	}
-	return texts
-}
-
-func (w workspace) lines(dir string) (lines []string) {
-	files, _ := readTree(filepath.Join(w.dir, dir)) // it may not be there yet
-	for _, content := range files {
-		lines = append(lines, strings.Fields(content)...)
-	}
-	slices.Sort(lines)
-	return lines
-}
-
-func (w workspace) expectSame(what string, got, want []string) {
-	w.Helper()
-	if !slices.Equal(got, want) {
-		w.Fatalf("%s: got %d, want %d:\n%.400s\n%.400s", what, len(got), len(want), strings.Join(got, " "), strings.Join(want, " "))
-	}
-}
-
-func (s served) metric(name string) float64 {
-	s.w.Helper()
-	value, err := strconv.ParseFloat(s.w.find(fetch(http.MethodGet, s.url+"/metrics", ""), `(?m)^`+regexp.QuoteMeta(name)+` (\S+)$`), 64)
-	s.w.must(err)
-	return value
-}
-
-func appending(trigger, file string) string {
-	return fmt.Sprintf("triggers:\n  in: {%s, to: save}\nprocessors:\n  save: {type: AppendFile, path: 'out/%s'}\n", trigger, file)
-}
-
-const listening = `type: ListenHTTP, address: "127.0.0.1:0"`
 
 func TestEachWayToReloadKeepsAnUnchangedTriggersConnection(t *testing.T) {
 	w := newWorkspace(t)
@@ -170,58 +94,52 @@ func TestABadFlowLeavesTheOldOneRunning(t *testing.T) {
 	}
 }
 
-func TestCorrectingAStuckSinkSendsWhatWaitsToTheNewAddress(t *testing.T) {
-	const count = 30
-	for name, stuck := range map[string]struct {
-		mode, sink string
-		silent     bool
-		sign       string
-	}{
-		"parked for a retry":        {"async", "type: InvokeHTTP, method: POST, url: 'http://%s/', retry: {backoff: 50ms, max_backoff: 50ms}", false, `"parked":30,`},
-		"retrying in place":         {"sync", "type: InvokeHTTP, method: POST, url: 'http://%s/', retry: {backoff: 1h}", false, `"active":1,`},
-		"in a call with no answer":  {"sync", "type: InvokeHTTP, method: POST, url: 'http://%s/', timeout: 1h", true, `"active":1,`},
-		"handed to a broker client": {"async", "type: PublishPulsar, url: 'pulsar://%s', topic: t, max_in_flight: 10", false, `"in_flight":10,`},
-	} {
-		t.Run(name, func(t *testing.T) {
-			w := newWorkspace(t)
-			flow := func(sink string) string {
-				return fmt.Sprintf("engine: {shutdown_timeout: 100ms}\ntriggers:\n  in: {type: GetStdin, processing_mode: %s, to: out}\nprocessors:\n  out: {%s}", stuck.mode, sink)
-			}
-			wrong, right := refusingAddress, w.newSink()
-			if stuck.silent {
-				wrong = w.silentAddress()
-			}
-			w.write("flow.yaml", flow(fmt.Sprintf(stuck.sink, wrong)))
-			p := w.command("run", "flow.yaml", "--listen", "off").reading(strings.Join(numbered(count), "\n")).start()
-			p.logs("msg=running")
-			w.until("the sink to be stuck", func() bool { return strings.Contains(w.output("status", "--json"), stuck.sign) })
-
-			w.write("flow.yaml", flow("type: InvokeHTTP, method: POST, url: '"+right.URL+"'"))
-			w.output("reload")
-			w.until("every record", func() bool { return len(right.received()) >= count })
-			p.signal(syscall.SIGTERM).exits(0)
-			got := right.received()
-			if stuck.mode == "async" {
-				slices.Sort(got)
-			}
-			w.expectSame("delivered", got, numbered(count))
-			w.expect(w.output("status"), "^parked +0$", "^held +0$")
-		})
-	}
+func TestAReloadKeepsNoDatagramWaiting(t *testing.T) {
+	w := newWorkspace(t)
+	flow := `
+engine: {queue_size: 2, shutdown_timeout: 10ms}
+triggers:
+  in: {type: ListenUDP, address: "127.0.0.1:0", to: save}
+  once: {type: GetStdin, to: hang}
+processors:
+  hang: {type: InvokeHTTP, url: "http://` + w.silentAddress() + `", timeout: 1h}
+  save: {type: AppendFile, path: out/%s}`
+	w.write("flow.yaml", fmt.Sprintf(flow, "a"))
+	p := w.command("run", "flow.yaml", "--listen", "off").reading("x\n").start()
+	connection, err := net.Dial("udp", p.logs(`msg=listening .*address=(\S+)\n`))
+	w.must(err)
+	defer connection.Close()
+	w.until("a worker to be stuck", func() bool { return w.status().Active == 1 })
+	w.write("flow.yaml", fmt.Sprintf(flow, "b"))
+	p.signal(syscall.SIGHUP)
+	sent := 0
+	w.until("the reload", func() bool {
+		fmt.Fprintf(connection, "%05d", sent)
+		sent++
+		return strings.Contains(p.stderr.String(), "msg=reloaded")
+	})
+	w.until("every datagram", func() bool { return len(w.lines("out")) == sent || strings.Contains(w.output("status"), "dropped") })
+	w.expectSame("saved", w.lines("out"), numbered(sent))
 }
 
-func TestATriggerWithStuckMessagesIsNotReplaced(t *testing.T) {
+func TestDrainFinishesWhatIsParkedAndTakesNothingNew(t *testing.T) {
 	w := newWorkspace(t)
-	flow := "engine: {shutdown_timeout: 100ms}\ntriggers:\n  in: {type: GetStdin, processing_mode: sync, %s to: out}\nprocessors:\n  out: {type: InvokeHTTP, method: POST, url: '%s'}"
-	w.write("flow.yaml", fmt.Sprintf(flow, "", "http://"+refusingAddress))
-	w.command("run", "flow.yaml", "--listen", "off").reading(strings.Join(numbered(5), "\n")).start().logs("will be tried again")
-	right := w.newSink()
-	w.write("flow.yaml", fmt.Sprintf(flow, "max_line_size: 1MB,", right.URL))
-	w.expect(w.command("reload").start().exits(1).stderr.String(), `in cannot be changed or removed until its messages have settled.*out \(1\)`)
-	w.write("flow.yaml", fmt.Sprintf(flow, "", right.URL))
-	w.output("reload")
-	w.until("every record", func() bool { return len(right.received()) >= 5 })
-	w.expectSame("delivered", right.received(), numbered(5))
+	w.write("in/late", "z")
+	const flow = `
+triggers:
+  web: {type: ListenHTTP, address: "127.0.0.1:0", to: bundle}
+  %s
+processors:
+  bundle: {type: MergeContent, min_entries: 100, to: {merged: save}}
+  save: {type: AppendFile, path: out/bundles}`
+	w.write("flow.yaml", fmt.Sprintf(flow, ""))
+	s := w.serve("flow.yaml")
+	s.post("a", "b")
+	s.signal(syscall.SIGTERM).exits(0)
+	w.write("flow.yaml", fmt.Sprintf(flow, "files: {type: GetFile, input_directory: in, to: bundle}"))
+	w.output("run", "flow.yaml", "--drain", "--listen", "off")
+	w.expectSame("merged", w.lines("out"), []string{"ab"})
+	w.expectSame("left", w.lines("in"), []string{"z"})
 }
 
 func TestParkedFlowFilesGoOnUnderTheNewFlowOrAreHeld(t *testing.T) {
@@ -233,7 +151,7 @@ processors:
   save: {type: AppendFile, path: out/bundles}
 %s`
 	const doomed = `  other: {type: MergeContent, min_entries: 100, to: {merged: save}}
-  post: {type: InvokeHTTP, url: "http://127.0.0.1:1/", retry: {backoff: 20ms, max_backoff: 20ms}}`
+  post: {type: InvokeHTTP, url: "http://127.0.0.1:1/", retry: {backoff: 1h}}`
 	for way, change := range map[string]func(served){
 		"reload":  func(s served) { s.w.output("reload") },
 		"restart": func(s served) { s.signal(syscall.SIGTERM).exits(0).w.serve("flow.yaml") },

@@ -27,13 +27,13 @@ import (
 const textLogs, jsonLogs = "text", "json"
 
 type runFlags struct {
-	parameters *[]string
-	listen     listenFlags
-	timeout    string
-	once       bool
-	watch      bool
-	level      slog.Level
-	logFormat  string
+	parameters   *[]string
+	listen       listenFlags
+	timeout      string
+	once         bool
+	watch, drain bool
+	level        slog.Level
+	logFormat    string
 }
 
 func (a *app) runCommand() *cobra.Command {
@@ -59,6 +59,7 @@ all is done. The exit status is 3 if FlowFiles are left held or parked.`,
 	flags.parameters = parameterFlag(command)
 	flags.listen.add(command)
 	command.Flags().BoolVar(&flags.once, "once", false, "process what is there now, then exit")
+	command.Flags().BoolVar(&flags.drain, "drain", false, "as --once, but run no trigger: only finish what is parked")
 	command.Flags().StringVar(&flags.timeout, "timeout", "1m", "with --once, give up when retries make no progress for this `duration`")
 	command.Flags().TextVar(&flags.level, "log-level", slog.LevelInfo, "the least `level` logged: debug, info, warn or error")
 	command.Flags().StringVar(&flags.logFormat, "log-format", textLogs, "the `format` of the log: text, or json for one object a line")
@@ -68,14 +69,14 @@ all is done. The exit status is 3 if FlowFiles are left held or parked.`,
 }
 
 func (f *runFlags) check() (timeout time.Duration, err error) {
-	f.logFormat = strings.ToLower(f.logFormat)
+	f.logFormat, f.once = strings.ToLower(f.logFormat), f.once || f.drain
 	switch timeout, err = units.ParseDuration(f.timeout); {
 	case err != nil:
 		return 0, usageError("--timeout: %w", err)
 	case f.logFormat != textLogs && f.logFormat != jsonLogs:
 		return 0, usageError("--log-format is %s or %s", textLogs, jsonLogs)
 	case f.watch && f.once:
-		return 0, usageError("--watch cannot go with --once, which keeps the flow that it began with")
+		return 0, usageError("--watch cannot go with --once or --drain, which keep the flow that they began with")
 	}
 	return timeout, nil
 }
@@ -105,14 +106,14 @@ func (a *app) run(ctx context.Context, path string, flags runFlags) error {
 	reloads := newReloads(path, flags) // before the file is read, so that no change is missed
 	defer reloads.close()
 
-	loaded, err := a.loadFlow(path, *flags.parameters, flags.once)
+	loaded, err := a.loadFlow(path, *flags.parameters, flags.once && !flags.drain)
 	if err != nil {
 		return err
 	}
 	defer runtime.KeepAlive(heapFloor())
 	config := engine.Config{
-		Flow: loaded, DataDir: a.dataDir, Log: log, Stdin: a.stdin, Stdout: screen.stdout, Once: flags.once, Timeout: timeout,
-		OnClose: outside.closePrivate, Reread: func() (*flow.Flow, error) { return a.readFlow(path, *flags.parameters, flags.once) },
+		Flow: loaded, DataDir: a.dataDir, Log: log, Stdin: a.stdin, Stdout: screen.stdout, Once: flags.once, Drain: flags.drain, Timeout: timeout,
+		OnClose: outside.closePrivate, Reread: func() (*flow.Flow, error) { return a.readFlow(path, *flags.parameters, false) },
 	}
 	shipper, err := useDatabase(&config)
 	if err != nil {

@@ -17,6 +17,8 @@ import (
 	"sync/atomic"
 	"syscall"
 	"testing"
+
+	"github.com/sluice/sluice/internal/logtest"
 )
 
 const (
@@ -178,7 +180,7 @@ func TestBusyAddress(t *testing.T) {
 func TestOnceGivesUpOnRetriesAndLosesNothing(t *testing.T) {
 	w := newWorkspace(t)
 	var up atomic.Bool
-	var delivered transcript
+	var delivered logtest.Buffer
 	target := httptest.NewServer(http.HandlerFunc(func(response http.ResponseWriter, request *http.Request) {
 		if !up.Load() {
 			response.WriteHeader(http.StatusServiceUnavailable)

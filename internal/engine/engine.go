@@ -2,8 +2,8 @@
 // each through the processors on a worker, and acknowledges it once the store has settled it.
 //
 // Its goroutines are one for each trigger and worker, the scheduler that brings back parked
-// FlowFiles, the binner that watches merge bins, the monitor that samples and logs pauses, and one
-// that closes what a reload has replaced.
+// FlowFiles, the binner that watches merge bins, the monitor that samples and logs pauses, and two
+// that follow up a reload: one closes what it replaced, and one brings back what it should free.
 package engine
 
 import (
@@ -40,6 +40,8 @@ type Config struct {
 	// progress for Timeout.
 	Once    bool
 	Timeout time.Duration
+	// Drain, with Once, runs no trigger, and so only finishes what is parked.
+	Drain bool
 	// Clock is what FlowFiles wait by. Nil is the machine's.
 	Clock *clock.Clock
 	// Watch, if not nil, is called by the workers for each FlowFile that leaves a component.
@@ -74,12 +76,14 @@ type Engine struct {
 	roster    roster
 	reloader  reloader
 	retirees  retirees
+	hastening hastening
 
 	// running ends when the engine begins to stop. It is set before started is closed.
 	running  context.Context
 	stop     context.CancelFunc
 	started  chan struct{}
 	triggers sync.WaitGroup
+	unended  atomic.Int64 // triggers whose Run has not returned
 	failures failures
 
 	// working is what the processors' contexts come from. It ends when a stopping engine can wait no longer.
@@ -108,6 +112,7 @@ func Open(ctx context.Context, config Config) (*Engine, error) {
 	e.learnSecrets(first.Secrets)
 	e.guards.reasons = map[string]string{}
 	e.reloader.turn, e.retirees.added = make(chan struct{}, 1), make(chan struct{}, 1)
+	e.hastening.wanted = make(chan struct{}, 1)
 	e.holdLines.First, e.holdLines.Interval, e.faultLines.Interval = 3, logInterval, logInterval
 	e.working, e.abandon = context.WithCancel(context.WithoutCancel(ctx))
 	e.patience, e.losePatience = context.WithCancel(e.working)
@@ -129,7 +134,7 @@ func Open(ctx context.Context, config Config) (*Engine, error) {
 	if err == nil {
 		err = e.openProcessors(ctx, p)
 	}
-	if err == nil { // last, so that nothing listens before the flow can run
+	if err == nil && !config.Drain { // last, so that nothing listens before the flow can run
 		err = e.openTriggers(ctx, p)
 	}
 	if err != nil {

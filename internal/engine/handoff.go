@@ -258,8 +258,8 @@ func (d *desk) jobs() int {
 	return d.suspended
 }
 
-func (d *desk) inFlight(p *processor) int {
+func (d *desk) inFlight(in *instance) int {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	return p.flight.count
+	return in.flight.count
 }

@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"slices"
+	"sync/atomic"
 
 	"golang.org/x/time/rate"
 
@@ -39,6 +40,8 @@ type instance struct {
 	failures rate.Sometimes // limits its log lines
 	trouble  trouble
 	flight   flight
+	// succeeded is set by each step that gets on, and cleared by whoever watches for that.
+	succeeded atomic.Bool
 	// working is its context. Cutting it short sends its steps to its successor.
 	working  context.Context
 	cutShort context.CancelFunc
@@ -88,6 +91,13 @@ func (e *Engine) newPlan(f *flow.Flow, before *plan) *plan {
 		p.triggers, p.entries = append(p.triggers, t), append(p.entries, routeOf(declared.Name, declared.Route))
 	}
 	return p
+}
+
+// noteSuccess writes only when the flag was cleared, so that workers do not contend for it.
+func (in *instance) noteSuccess() {
+	if !in.succeeded.Load() {
+		in.succeeded.Store(true)
+	}
 }
 
 // route returns nil if the processor has no such relationship.
@@ -141,6 +151,22 @@ func (w *worker) latestPlan() *plan {
 		}
 		p.jobs.count(w.lane, -1)
 	}
+}
+
+// entryOf returns where a trigger leads now or, if the flow no longer has it, where it led last.
+func (w *worker) entryOf(t *trigger) *route {
+	if _, entry := w.latestPlan().triggerNamed(t.Name); entry != nil {
+		return entry
+	}
+	old := t.farewell.plan // which is in use for as long as the trigger lingers
+	old.jobs.count(w.lane, 1)
+	w.job.plans = append(w.job.plans, old)
+	return t.farewell
+}
+
+// inUse is for a plan that is not the latest.
+func (p *plan) inUse() bool {
+	return slices.ContainsFunc(p.triggers, (*trigger).lingers) || p.jobs.total() > 0
 }
 
 // takeOverPlans makes the plans that a helper used last until the worker's own job ends.

@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -39,10 +38,11 @@ type Reloaded struct {
 
 // reloader is the state of reloading.
 type reloader struct {
-	turn    chan struct{} // full during a reload, and once the engine stops
-	secrets []string      // oldest first
-	done    atomic.Int64
-	refusal atomic.Pointer[string] // why the last one failed, if it did
+	turn      chan struct{} // full during a reload, and once the engine stops
+	secrets   []string      // oldest first
+	lingering []*trigger    // dismissed, and perhaps not yet closed
+	done      atomic.Int64
+	refusal   atomic.Pointer[string] // why the last one failed, if it did
 }
 
 // Reload reads the flow's file again, and has it take over. Ctx covers only the wait for a turn.
@@ -72,7 +72,7 @@ func (e *Engine) Reload(ctx context.Context) (Reloaded, error) {
 		return Reloaded{}, component.ErrStopped
 	} else if err != nil {
 		e.reloader.refusal.Store(new(e.describe(err)))
-		e.log.Error("not reloaded; the flow goes on as it was", "error", err)
+		e.log.Error("not reloaded; the old flow goes on", "error", err)
 		return Reloaded{}, e.masked(fmt.Errorf("%w: %w", ErrNotReloaded, err))
 	}
 	e.reloader.refusal.Store(nil)
@@ -116,12 +116,12 @@ func (e *Engine) takeOver(f *flow.Flow) (stoppedAny bool, err error) {
 	next := e.newPlan(f, current)
 	leaving, arriving := without(current.triggers, next.triggers), without(next.triggers, current.triggers)
 	if err = e.openProcessors(e.running, next); err == nil {
-		err = e.rest(leaving)
+		stoppedAny, err = len(leaving) > 0, e.dismiss(current, leaving)
 	}
 	if err == nil {
-		stoppedAny, err = len(leaving) > 0, e.dismiss(leaving)
-	}
-	if err == nil {
+		for _, t := range arriving {
+			t.succeed(current, e.reloader.lingering)
+		}
 		err = e.openTriggers(e.running, next)
 	}
 	if err != nil {
@@ -133,71 +133,56 @@ func (e *Engine) takeOver(f *flow.Flow) (stoppedAny bool, err error) {
 	}
 	e.switchTo(next)
 	for _, t := range arriving {
-		if old, _ := current.triggerNamed(t.Name); old != nil && !t.Spec.CannotPause {
-			t.pauseByHand(old.pausedByHand.Load())
-		}
 		e.start(t, true)
 	}
 	return stoppedAny, nil
 }
 
-// rest has triggers take nothing more, and waits until their messages have settled. If they do
-// not, it lets the triggers go on, so that a refused reload has changed nothing.
-func (e *Engine) rest(triggers []*trigger) error {
-	ctx, cancel := context.WithTimeout(e.running, max(e.limits().ShutdownTimeout, switchPatience))
+// dismiss stops triggers, and waits a while for them to close. One whose messages are stuck lingers,
+// since it may take the new flow to free them.
+func (e *Engine) dismiss(from *plan, triggers []*trigger) error {
+	fresh := without(triggers, e.reloader.lingering)
+	for _, t := range fresh {
+		_, entry := from.triggerNamed(t.Name)
+		t.dismiss(entry)
+	}
+	patient, cancel := context.WithTimeout(e.running, max(e.limits().ShutdownTimeout, switchPatience))
 	defer cancel()
-	for _, t := range triggers {
-		t.source.Suspend(true)
-	}
-	stuck := slices.IndexFunc(triggers, func(t *trigger) bool { return !t.awaitSettled(ctx) })
-	if stuck < 0 {
-		return nil
-	}
-	for _, t := range triggers {
-		t.source.Suspend(t.pausedByHand.Load())
-	}
-	status := e.Status()
-	return fmt.Errorf("%s cannot be changed or removed until its messages have settled, and they have not within shutdown_timeout (%s); "+
-		"reload what will free them first, with the trigger as it was", triggers[stuck].Name, cmp.Or(status.Busy(), status.Reason))
-}
-
-// dismiss stops triggers, which may still hand over what they have read, and closes them.
-func (e *Engine) dismiss(triggers []*trigger) error {
-	for _, t := range triggers {
-		t.spent.Store(true)
-		t.stop()
-		t.source.LetThrough()
-	}
-	for _, t := range triggers {
-		if poll(e.running, t.ended.Load) {
-			t.shut(e.running)
-		}
-	}
+	poll(patient, func() bool { return !slices.ContainsFunc(fresh, (*trigger).lingers) })
+	e.reloader.lingering = slices.DeleteFunc(append(e.reloader.lingering, fresh...), func(t *trigger) bool { return !t.lingers() })
 	return e.running.Err()
 }
 
-// switchTo makes a plan the latest. It does so between jobs if it can, so that each event is stored
-// under the version that made it.
+// switchTo makes a plan the latest.
 func (e *Engine) switchTo(next *plan) {
 	current := e.plan.Load()
-	e.limiter.Hold(true)
-	defer e.limiter.Hold(false)
-	quiet, cancel := context.WithTimeout(e.running, switchPatience)
-	defer cancel()
-	poll(quiet, func() bool { return e.limiter.Status().Active == 0 && current.jobs.total() == 0 })
-	synced, cancel := context.WithTimeout(e.running, switchPatience)
-	defer cancel()
-	_ = e.store.Sync(synced) // a commit that is stuck shows in the status, and must not stop the reload that may free it
+	// A trigger that cannot pause would drop what came meanwhile, which matters more than `why`.
+	if next.flow.Version.ID != current.flow.Version.ID && !slices.ContainsFunc(next.triggers, func(t *trigger) bool { return t.Spec.CannotPause }) {
+		e.limiter.Hold(true)
+		defer e.limiter.Hold(false)
+		e.awaitQuiet(current)
+	}
 	if err := e.keepVersion(next.flow); err != nil {
 		e.log.Warn("`sluice why` will not show this version's rules", "error", err)
 	}
-
 	e.recent.startOver(func() { e.plan.Store(next) })
 	close(current.superseded)
 	e.retire(current, next)
 	e.limiter.Reconfigure(limitOf(&next.flow.Engine))
 	e.checkBacklog()
 	e.binner.wake()
+	e.hastening.request(current, next)
+}
+
+// awaitQuiet gives the jobs in progress a moment to end, so that each event is stored under the
+// version that made it.
+func (e *Engine) awaitQuiet(p *plan) {
+	quiet, cancel := context.WithTimeout(e.running, switchPatience)
+	defer cancel()
+	poll(quiet, func() bool { return e.limiter.Status().Active == 0 && p.jobs.total() == 0 })
+	synced, cancel := context.WithTimeout(e.running, switchPatience)
+	defer cancel()
+	_ = e.store.Sync(synced) // a commit that is stuck shows in the status, and must not stop the reload
 }
 
 // learnSecrets masks a flow's secrets from now on, along with the last ones of the flows before it.

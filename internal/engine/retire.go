@@ -18,12 +18,12 @@ type retirees struct {
 
 	mu        sync.Mutex
 	plans     []*plan
-	instances []retiree
+	instances []*retiree
 }
 
 type retiree struct {
 	*instance
-	deadline time.Time // when its steps are cut short
+	moving time.Time // when it was last seen to be idle, or to get on
 }
 
 // retire has the processors of a plan closed once no job needs them, but for those that another plan has.
@@ -34,7 +34,7 @@ func (e *Engine) retire(old, kept *plan) {
 	r.plans = append(r.plans, old)
 	for _, p := range old.processors {
 		if !kept.has(p.instance) {
-			r.instances = append(r.instances, retiree{p.instance, time.Now().Add(kept.flow.Engine.ShutdownTimeout)})
+			r.instances = append(r.instances, &retiree{p.instance, time.Now()})
 		}
 	}
 	select {
@@ -67,24 +67,38 @@ func (e *Engine) closeRetirees(ctx context.Context) {
 	}
 }
 
-// takeUnused also cuts short the processors that are overdue, or that say they cannot get on.
+// takeUnused also cuts short the processors that are stuck.
 func (e *Engine) takeUnused() (unused []*opened) {
 	r := &e.retirees
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.plans = slices.DeleteFunc(r.plans, func(p *plan) bool { return p.jobs.total() == 0 })
-	r.instances = slices.DeleteFunc(r.instances, func(old retiree) bool {
+	r.plans = slices.DeleteFunc(r.plans, func(p *plan) bool { return !p.inUse() })
+	r.instances = slices.DeleteFunc(r.instances, func(old *retiree) bool {
 		inUse := slices.ContainsFunc(r.plans, func(p *plan) bool { return p.has(old.instance) })
 		if !inUse {
 			old.cutShort()
 			unused = append(unused, old.opened)
-		} else if old.working.Err() == nil && (time.Now().After(old.deadline) || old.trouble.String() != "") {
+		} else if old.working.Err() == nil && e.isStuck(old) {
+			e.log.Warn("a replaced processor is stuck, so its steps begin again under the new flow", "component", old.opened.name)
 			old.cutShort()
 			e.desk.recall(old.instance)
 		}
 		return !inUse
 	})
 	return unused
+}
+
+// isStuck reports whether a processor has work, and has either reported a trouble or got nowhere for
+// shutdown_timeout. A splitter has none while its children are on their way.
+func (e *Engine) isStuck(old *retiree) bool {
+	busy := e.desk.inFlight(old.instance) > 0 || slices.ContainsFunc(e.workers, func(w *worker) bool {
+		p := w.at.Load()
+		return p != nil && p.instance == old.instance
+	})
+	if old.succeeded.Swap(false) || !busy {
+		old.moving = time.Now()
+	}
+	return busy && (old.trouble.String() != "" || time.Since(old.moving) > max(e.limits().ShutdownTimeout, switchPatience))
 }
 
 func (e *Engine) closeUnused(ctx context.Context, unused []*opened) {

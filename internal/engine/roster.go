@@ -103,14 +103,14 @@ func (e *Engine) openProcessors(ctx context.Context, p *plan) error {
 	return nil
 }
 
-// openTriggers opens those of a plan that have not been started. A singleton opens when it has its lock.
+// openTriggers opens those of a plan that have not been started. A singleton opens when it has its
+// lock, and a trigger with predecessors when they have closed.
 func (e *Engine) openTriggers(ctx context.Context, p *plan) error {
 	for _, t := range p.triggers {
-		if t.stop != nil || t.lockName != "" {
+		if t.stop != nil || t.lockName != "" || t.waiting.Load() {
 			continue
 		}
-		t.opened = &opened{name: t.Name, Component: t.Component}
-		if err := e.open(ctx, t.opened, &t.trouble, t.limit); err != nil {
+		if err := t.open(ctx, t.Component, nil); err != nil {
 			return err
 		}
 	}

@@ -37,11 +37,15 @@ func (e *Engine) Run(ctx context.Context) (Summary, error) {
 	for _, w := range e.workers {
 		workers.Go(w.run)
 	}
-	for _, help := range []func(context.Context){e.schedule, e.binner.run, e.monitor, e.closeRetirees} {
+	for _, help := range []func(context.Context){e.schedule, e.binner.run, e.monitor, e.closeRetirees, e.hasten} {
 		helpers.Go(func() { help(e.running) })
 	}
 	for _, t := range e.plan.Load().triggers {
-		e.start(t, false)
+		if e.config.Drain {
+			t.ended.Store(true)
+		} else {
+			e.start(t, false)
+		}
 	}
 	close(e.started)
 
@@ -113,14 +117,7 @@ func (e *Engine) drain(workers *sync.WaitGroup) error {
 }
 
 // isDrained reports whether every trigger has ended and no message is in hand.
-func (e *Engine) isDrained() bool {
-	for _, t := range e.plan.Load().triggers {
-		if !t.ended.Load() {
-			return false
-		}
-	}
-	return e.isIdle()
-}
+func (e *Engine) isDrained() bool { return e.unended.Load() == 0 && e.isIdle() }
 
 func (e *Engine) isIdle() bool {
 	// A job that moves between a worker and the desk while we look shows as one more turn.

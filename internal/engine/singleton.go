@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/sluice/sluice/component"
 	"github.com/sluice/sluice/internal/flow"
 )
 
@@ -30,7 +31,12 @@ func (t *trigger) runInTurns(ctx context.Context) error {
 			break
 		}
 		t.engine.log.Info("this instance has the singleton's lock", "component", t.Name)
-		if err := t.runTurn(ctx, held, lock); held.Err() == nil || ctx.Err() != nil {
+		fresh, err := t.openAnew(ctx, lock)
+		if err != nil {
+			lock.Close()
+			return err
+		}
+		if err := t.runWhile(ctx, held, fresh); held.Err() == nil || ctx.Err() != nil {
 			return err
 		} else if t.engine.config.Once {
 			return fmt.Errorf("the singleton's lock was lost: %w", context.Cause(held))
@@ -66,21 +72,19 @@ func (t *trigger) awaitLock(ctx context.Context, lock Lock) (held context.Contex
 	}
 }
 
-// runTurn runs a new component, since none can run twice. The lock is kept until that has closed.
-func (t *trigger) runTurn(ctx, held context.Context, lock Lock) error {
+// openAnew opens a new component, since none can run twice. The lock is kept until that has closed.
+func (t *trigger) openAnew(ctx context.Context, lock Lock) (component.Trigger, error) {
 	f, err := t.again()
 	if err != nil {
-		lock.Close()
-		return err
+		return nil, err
 	}
 	fresh := f.Triggers[slices.IndexFunc(f.Triggers, func(other *flow.Trigger) bool { return other.Name == t.Name })].Component
-	t.opened = &opened{name: t.Name, Component: fresh, afterClose: lock.Close}
-	if err := t.engine.open(ctx, t.opened, &t.trouble, t.limit); err != nil {
-		lock.Close()
-		return err
-	}
+	return fresh, t.open(ctx, fresh, lock.Close)
+}
+
+func (t *trigger) runWhile(ctx, held context.Context, c component.Trigger) error {
 	turn, end := context.WithCancel(ctx)
 	defer end()
 	defer context.AfterFunc(held, end)()
-	return fresh.Run(turn, t)
+	return c.Run(turn, t)
 }

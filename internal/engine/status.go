@@ -120,7 +120,7 @@ func (e *Engine) Status() Status {
 		status.Triggers = append(status.Triggers, t.status(t.source.In(limits), status.Reason))
 	}
 	for _, p := range latest.processors {
-		inFlight := e.desk.inFlight(p)
+		inFlight := e.desk.inFlight(p.instance)
 		status.InFlight += inFlight
 		status.Processors = append(status.Processors, ProcessorStatus{Name: p.Name, Type: p.Spec.Type, InFlight: inFlight, Trouble: p.trouble.String()})
 	}
@@ -160,7 +160,7 @@ func (e *Engine) allPausedByHand() (reason string) {
 }
 
 func (t *trigger) status(source limit.SourceStatus, engineReason string) TriggerStatus {
-	status := TriggerStatus{Name: t.Name, Type: t.Spec.Type, State: Running, Unprocessed: source.Unprocessed, Dropped: source.Dropped}
+	status := TriggerStatus{Name: t.Name, Type: t.Spec.Type, State: Running, Unprocessed: source.Unprocessed, Dropped: t.dropsBefore + source.Dropped}
 	status.PausedByHand = t.pausedByHand.Load()
 	switch {
 	case t.ended.Load():
@@ -169,8 +169,8 @@ func (t *trigger) status(source limit.SourceStatus, engineReason string) Trigger
 		status.State, status.Reason = Paused, byHand
 	case t.standby.Load():
 		status.State, status.Reason = Standby, "it is a singleton, and this instance does not have its lock"
-	case !source.SuspendedSince.IsZero():
-		status.State, status.Reason = Paused, "a reload is replacing it"
+	case t.waiting.Load():
+		status.State, status.Reason = Paused, "the trigger that it replaces has messages that are not yet settled"
 	case source.Paused:
 		status.State, status.Reason = Paused, engineReason
 	case source.AtCap && t.Sync:

@@ -88,7 +88,9 @@ func (s *step) call() (taken *route, failure error) {
 		relationship, err = p.Component.Process(p.working, s, s.flowFile)
 		return err
 	})
-	w.charge(p)
+	if w.charge(p); failure == nil {
+		p.noteSuccess()
+	}
 	switch h := s.handoff; {
 	case h == nil:
 	case failure != nil:
@@ -164,6 +166,7 @@ func (s *step) Emit(relationship string, f *flowfile.FlowFile) error {
 			return component.ErrStopped
 		}
 		s.worker.charge(s.processor)
+		s.processor.noteSuccess()
 		if s.fatal = s.sendChildren(&s.before); s.fatal != nil {
 			return s.fatal
 		}

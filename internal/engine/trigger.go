@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -23,13 +24,18 @@ type trigger struct {
 	opened *opened
 	stop   context.CancelFunc // nil until it is started
 
+	// predecessors must close before it opens. Farewell is where it led when it was dismissed.
+	predecessors []*trigger
+	farewell     *route
+	dropsBefore  uint64 // by those that had its name
+
 	// A singleton has the name of its lock, and a way to get a new component for each turn.
 	lockName string
 	again    func() (*flow.Flow, error)
 
-	trouble                      trouble
-	ended, standby, pausedByHand atomic.Bool
-	spent                        atomic.Bool // it has failed or been dismissed, so a reload cannot keep it
+	trouble                                       trouble
+	ended, standby, pausedByHand, waiting, closed atomic.Bool
+	spent                                         atomic.Bool // it has failed or been dismissed, so a reload cannot keep it
 
 	received, begun meter  // messages so far, and those that workers have yet to finish
 	dropsLogged     uint64 // the monitor's
@@ -75,17 +81,18 @@ func newTrigger(e *Engine, f *flow.Flow, declared *flow.Trigger, received meter)
 func (e *Engine) start(t *trigger, reloaded bool) {
 	var ctx context.Context
 	ctx, t.stop = context.WithCancel(e.running)
-	before := t.received.total()
+	e.unended.Add(1)
 	e.triggers.Go(func() {
+		defer e.unended.Add(-1)
 		defer t.ended.Store(true)
 		switch err := t.run(ctx); {
 		case err == nil:
 		case t.spent.Load():
 			e.log.Warn("a replaced trigger did not stop cleanly", "component", t.Name, "error", err)
-		case reloaded && t.awaitSettled(ctx) && t.received.total() == before:
+		case reloaded && t.source.Counts().Admitted == 0:
 			t.spent.Store(true)
 			t.Report(fmt.Errorf("it has stopped, until the next reload: %w", err))
-			t.shut(ctx)
+			t.shut(e.running)
 		default:
 			e.failures.add(fmt.Errorf("%s: %w", t.Name, err))
 			e.stop()
@@ -96,6 +103,11 @@ func (e *Engine) start(t *trigger, reloaded bool) {
 func (t *trigger) run(ctx context.Context) error {
 	e := t.engine
 	err := recovering(e.log, func() error {
+		if t.waiting.Load() {
+			if err := t.openLate(ctx); err != nil {
+				return err
+			}
+		}
 		if t.lockName != "" {
 			return t.runInTurns(ctx)
 		}
@@ -110,25 +122,74 @@ func (t *trigger) run(ctx context.Context) error {
 	return err
 }
 
+// succeed has a new trigger take over from the one that had its name, and wait for any that linger
+// and may share its source.
+func (t *trigger) succeed(before *plan, lingering []*trigger) {
+	if old, _ := before.triggerNamed(t.Name); old != nil {
+		t.dropsBefore = old.dropsBefore + old.source.Counts().Dropped
+		t.pauseByHand(old.pausedByHand.Load() && !t.Spec.CannotPause)
+	}
+	for _, old := range lingering {
+		if old.Name == t.Name || old.Spec.Type == t.Spec.Type {
+			t.predecessors = append(t.predecessors, old)
+		}
+	}
+	t.waiting.Store(t.predecessors != nil)
+}
+
+func (t *trigger) openLate(ctx context.Context) error {
+	if !poll(ctx, func() bool { return !slices.ContainsFunc(t.predecessors, (*trigger).lingers) }) {
+		return ctx.Err()
+	}
+	t.predecessors = nil
+	if t.waiting.Store(false); t.lockName != "" {
+		return nil
+	}
+	return t.open(ctx, t.Component, nil)
+}
+
+func (t *trigger) open(ctx context.Context, c component.Trigger, afterClose func()) error {
+	t.opened = &opened{name: t.Name, Component: c, afterClose: afterClose}
+	return t.engine.open(ctx, t.opened, &t.trouble, t.limit)
+}
+
+// dismiss stops a trigger, which may still hand over what it has read, and has it closed.
+func (t *trigger) dismiss(entry *route) {
+	e := t.engine
+	t.farewell = entry
+	t.spent.Store(true)
+	t.stop()
+	t.source.LetThrough()
+	e.triggers.Go(func() {
+		if poll(e.running, t.ended.Load) {
+			t.shut(e.running)
+		}
+	})
+}
+
+func (t *trigger) lingers() bool { return t.spent.Load() && !t.closed.Load() }
+
 // awaitSettled reports whether every message that the trigger has submitted had its Ack before ctx was done.
 func (t *trigger) awaitSettled(ctx context.Context) bool {
-	return poll(ctx, func() bool { return t.source.Unprocessed() == 0 && t.begun.total() == 0 }) && t.engine.store.Sync(ctx) == nil
+	return poll(ctx, func() bool { return t.source.Counts().Unprocessed == 0 && t.begun.total() == 0 }) && t.engine.store.Sync(ctx) == nil
 }
 
 // shut takes a trigger that is not running out of the flow limit, and closes it.
 func (t *trigger) shut(ctx context.Context) {
-	t.source.Remove()
-	t.closeSettled(ctx)
+	if t.source.Remove(); t.closeSettled(ctx) {
+		t.closed.Store(true)
+	}
 }
 
 // closeSettled closes the component after its last Ack. If ctx is done first, that is left to the engine's Close.
-func (t *trigger) closeSettled(ctx context.Context) {
+func (t *trigger) closeSettled(ctx context.Context) bool {
 	if t.stop != nil && !t.awaitSettled(ctx) {
-		return
+		return false
 	}
 	if err := t.engine.roster.close(t.opened); err != nil {
 		t.engine.log.Warn("a trigger did not close cleanly", "error", err)
 	}
+	return true
 }
 
 func (t *trigger) pauseByHand(paused bool) {

@@ -2,7 +2,6 @@ package engine
 
 import (
 	"fmt"
-	"slices"
 	"sync/atomic"
 	"time"
 
@@ -128,7 +127,7 @@ func (w *worker) finish(j *job, err error) {
 
 func (w *worker) receive(j *job) error {
 	j.trigger.begun.count(w.lane, 1)
-	latest := w.latestPlan()
+	entry := w.entryOf(j.trigger)
 	if w.mustGiveUp() {
 		return component.ErrStopped
 	}
@@ -150,7 +149,7 @@ func (w *worker) receive(j *job) error {
 		w.hold(f, stop)
 		return nil
 	}
-	return w.leave(f, departure{from: j.trigger.Name, route: latest.entries[slices.Index(latest.triggers, j.trigger)]})
+	return w.leave(f, departure{from: j.trigger.Name, route: entry})
 }
 
 func (w *worker) resume(parked *store.Parked) error {
@@ -169,7 +168,7 @@ func (w *worker) goOn(parked *store.Parked) error {
 		if t, entry := latest.triggerNamed(parked.Component); t != nil {
 			return w.leave(f, departure{from: t.Name, route: entry})
 		}
-		w.holdOrphan(f, parked.Stop)
+		w.holdOrphan(f, "parked", parked.Stop)
 		return nil
 	}
 	// A FlowFile that no rule matched gets another look, since the flow may have a new rule.
@@ -179,9 +178,9 @@ func (w *worker) goOn(parked *store.Parked) error {
 	return w.process(p, f, attempt{failures: parked.Attempts, postponed: parked.Postponed})
 }
 
-func (w *worker) holdOrphan(f *flowfile.FlowFile, at store.Stop) {
+func (w *worker) holdOrphan(f *flowfile.FlowFile, how string, at store.Stop) {
 	w.hold(f, store.Stop{
-		Component: at.Component, Relationship: at.Relationship, Error: fmt.Sprintf("it was parked at %q, which the flow no longer has", at.Component),
+		Component: at.Component, Relationship: at.Relationship, Error: fmt.Sprintf("it was %s at %q, which the flow no longer has", how, at.Component),
 	})
 }
 

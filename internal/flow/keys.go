@@ -47,7 +47,7 @@ func EngineSettings(e *Engine) []component.Setting {
 		{Name: "min_free_disk", Value: component.Size(&e.MinFreeDisk), Default: "256MB",
 			Doc: "Triggers pause when the data directory's disk has less than this free."},
 		{Name: "shutdown_timeout", Value: component.Duration(&e.ShutdownTimeout), Default: "10s",
-			Doc: "How long a stopping engine lets its messages finish, and a reload the steps of a replaced processor."},
+			Doc: "How long a stopping engine lets its messages finish, and a reload waits for what is stuck."},
 		{Name: "database", Value: component.String(&e.Database), Secret: true,
 			Doc: "A PostgreSQL URL, for shipped provenance and singleton triggers."},
 		{Name: "instance", Value: component.Parsed(&e.Instance, "text", parseName),

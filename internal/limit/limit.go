@@ -288,6 +288,7 @@ func (l *Limiter[J]) assignWorkers() {
 // admit takes a message for which there is a place.
 func (l *Limiter[J]) admit(s *Source[J], message Message[J]) {
 	ticket := Ticket[J]{Message: message, source: s, issued: true}
+	s.admitted++
 	s.unprocessed++
 	l.unprocessed++
 	l.queued++

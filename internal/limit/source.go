@@ -25,6 +25,7 @@ type Source[J any] struct {
 
 	unprocessed int
 	reserved    int
+	admitted    uint64
 	dropped     uint64
 	ending      bool // no pause stops it
 	closed      bool
@@ -69,11 +70,17 @@ func (s *Source[J]) close() {
 	s.unreserve(s.reserved)
 }
 
-// Unprocessed counts the source's messages that are queued or have a worker.
-func (s *Source[J]) Unprocessed() int {
+// Counts are numbers of one source's messages.
+type Counts struct {
+	Admitted, Dropped uint64
+	Unprocessed       int
+}
+
+// Counts still works once the source is removed.
+func (s *Source[J]) Counts() Counts {
 	s.limiter.mu.Lock()
 	defer s.limiter.mu.Unlock()
-	return s.unprocessed
+	return Counts{s.admitted, s.dropped, s.unprocessed}
 }
 
 // Submit waits for a place and queues the message.

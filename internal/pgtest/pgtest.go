@@ -24,7 +24,7 @@ type Server struct {
 	// URL has a password, which the server asks for.
 	URL string
 
-	t        *testing.T
+	t        testing.TB
 	bin, dir string
 	port     int
 	owner    *syscall.Credential // nil for our own
@@ -35,7 +35,7 @@ type Server struct {
 const Password = "Vh3-tide-48"
 
 // Start makes a cluster and starts it.
-func Start(t *testing.T) *Server {
+func Start(t testing.TB) *Server {
 	t.Helper()
 	s := &Server{t: t}
 	found, _ := filepath.Glob("/usr/lib/postgresql/*/bin/initdb") // Debian keeps them off the PATH

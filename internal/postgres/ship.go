@@ -191,7 +191,7 @@ func (s *Shipper) begin(ctx context.Context) (err error) {
 		return err
 	}
 	if next > s.synced() {
-		return fmt.Errorf("the database has more of %s than it has itself, so it is a copy or a backup; delete its file \"instance\" to ship it as a new one", s.Dir)
+		return fmt.Errorf("the database has more of %s than it has itself, so it is a copy or a backup; delete its file \"instance\" to ship all of it again as a new one", s.Dir)
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -225,7 +225,7 @@ func (s *Shipper) shipUpTo(ctx context.Context, end uint64) error {
 	}); err != nil {
 		return err
 	}
-	if span.First > s.next && s.next > 1 {
+	if span.First > s.next {
 		s.Log.Error("retention removed events before they could be shipped", "from_frame", s.next, "to_frame", span.First-1)
 	}
 	s.mu.Lock()

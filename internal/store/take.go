@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"sync"
 	"time"
 
@@ -106,6 +107,25 @@ func (d *dueState) take(page []*Parked) {
 	}
 }
 
+// TakeEarly is TakeDue for the waiting FlowFiles that choose picks, due or not.
+func (s *Store) TakeEarly(ctx context.Context, choose func(Stop) bool, visit func(*Parked) error) error {
+	left := s.waiting.Load() // one that is parked again would otherwise be met again
+	for from, more := []byte(nil), true; more && left > 0 && ctx.Err() == nil; {
+		var chosen []*Parked
+		var err error
+		if chosen, from, more, err = s.takeChosen(waitingKey, from, math.MaxInt64, func(_ flowfile.ID, stop Stop) bool { return choose(stop) }); err != nil {
+			return err
+		}
+		left -= int64(len(chosen))
+		for _, p := range chosen {
+			if err := visit(p); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
 // EachHeld calls visit for each held FlowFile, oldest first.
 func (s *Store) EachHeld(visit func(*Parked) error) error { return s.each(heldKey, nil, visit) }
 
@@ -142,7 +162,7 @@ func (s *Store) ReleaseHeld(ctx context.Context, choose func(flowfile.ID, Stop) 
 	for from, more := []byte(nil), true; more; {
 		var chosen []*Parked
 		var err error
-		if chosen, from, more, err = s.takeHeld(from, now, choose); err != nil {
+		if chosen, from, more, err = s.takeChosen(heldKey, from, now, choose); err != nil {
 			return err
 		}
 		for _, p := range chosen {
@@ -156,13 +176,13 @@ func (s *Store) ReleaseHeld(ctx context.Context, choose func(flowfile.ID, Stop) 
 	return nil
 }
 
-func (s *Store) takeHeld(from []byte, until int64, choose func(flowfile.ID, Stop) bool) (chosen []*Parked, next []byte, more bool, err error) {
+func (s *Store) takeChosen(kind byte, from []byte, until int64, choose func(flowfile.ID, Stop) bool) (chosen []*Parked, next []byte, more bool, err error) {
 	s.due.mu.Lock()
 	defer s.due.mu.Unlock()
 	if s.due.suspended {
 		return nil, nil, false, errNoTable
 	}
-	page, next, more, err := s.readPage(heldKey, from, func(key []byte) (wanted, more bool) {
+	page, next, more, err := s.readPage(kind, from, func(key []byte) (wanted, more bool) {
 		_, taken := s.due.taken[string(key)]
 		return !taken, int64(keyNumber(key)) <= until
 	})
