@@ -12,7 +12,7 @@ builds:
     id: linux-amd64
     main: ./cmd/sluice
     env: [CGO_ENABLED=0]
-    flags: [-trimpath]
+    flags: [-trimpath, -buildvcs=true] # the version comes from the commit and its tag
     mod_timestamp: "{{ .CommitTimestamp }}"
     goos: [linux]
     goarch: [amd64]

@@ -92,8 +92,8 @@ func (rc *receiver) reserve() (component.Place, *refusal) {
 	if rc.running.Err() != nil {
 		return nil, stopping
 	}
-	ctx, cancel := context.WithTimeout(rc.running, max(rc.maxWait, leastWait))
-	defer cancel()
+	ctx := &lateTimeout{Context: rc.running, timeout: max(rc.maxWait, leastWait)}
+	defer ctx.stop()
 	place, err := rc.intake.Reserve(ctx)
 	switch {
 	case err == nil:
