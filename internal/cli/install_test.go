@@ -48,10 +48,8 @@ func (w workspace) runsQuakes(program string) {
 	if strong := w.files("out/strong"); len(strong) != 85 {
 		w.Errorf("%d strong quakes were saved, want 85", len(strong))
 	}
-	console := p.logs(healthURL)
-	page := fetch(http.MethodGet, console, "", "Authorization", "Bearer "+token)
-	w.expect(page, "^200", "<svg", "triage")
-	w.expect(fetch(http.MethodGet, console+w.find(page, `href="([^"]+\.css[^"]*)"`), "", "Authorization", "Bearer "+token), "^200", `\{`)
+	page := fetch(http.MethodGet, p.logs(healthURL), "", "Authorization", "Bearer "+token)
+	w.expect(page, "^200", `<style>:root \{`, "<script", "<svg", "triage")
 	p.signal(syscall.SIGTERM).exits(0)
 }
 
@@ -78,6 +76,9 @@ func TestTheDebianPackage(t *testing.T) {
 	if binary.Section(".interp") != nil {
 		t.Error("the binary is not static")
 	}
+	version, err := exec.Command(program, "version").Output()
+	w.must(err)
+	w.expect(string(version), `^sluice v\d`)
 	w.runsQuakes(program)
 
 	files, err := readTree(installed)
