@@ -14,6 +14,8 @@ import (
 
 const (
 	frameSize = 256 << 10
+	// Events of this size, such as the JOIN of a large bin, become a page of their own.
+	tooLargeToCopy = 4 * frameSize
 
 	// Workers wait for the commit at these bounds.
 	maxUnsettled      = 10_000
@@ -28,7 +30,8 @@ const (
 	// maxLull is the longest that a commit which somebody waits for is put off.
 	maxLull = 2 * time.Millisecond
 
-	maxSparePages = 32
+	// maxSpareBytes bounds the buffers of the pages that are kept for reuse.
+	maxSpareBytes = 6 << 20
 )
 
 // page is a frame being filled, with what must happen once it is synced.
@@ -77,7 +80,7 @@ func (q *commitQueue) add(tx *Tx, kind byte, done func(error), awaited bool) {
 		}
 		return
 	}
-	first, p := len(q.pending) == 0, q.openPage()
+	first, p := len(q.pending) == 0, q.openPage(len(tx.part.events))
 	before := p.size()
 	p.add(tx, kind, done)
 	q.unsettled, q.gathered = q.unsettled+1, q.gathered+1
@@ -92,8 +95,8 @@ func (q *commitQueue) add(tx *Tx, kind byte, done func(error), awaited bool) {
 	}
 }
 
-func (q *commitQueue) openPage() *page {
-	if n := len(q.pending); n > 0 && q.pending[n-1].size() < frameSize {
+func (q *commitQueue) openPage(toAdd int) *page {
+	if n := len(q.pending); n > 0 && q.pending[n-1].size() < frameSize && toAdd < tooLargeToCopy {
 		return q.pending[n-1]
 	}
 	var p *page
@@ -132,16 +135,19 @@ func (q *commitQueue) take() []*page {
 
 // finish makes room, and then tells each transaction in pages how it ended.
 func (q *commitQueue) finish(pages []*page, err error) {
-	done := q.told[:0]
+	done, kept := q.told[:0], 0
 	q.mu.Lock()
+	for _, p := range q.spare {
+		kept += p.capacity()
+	}
 	for _, p := range pages {
 		done = append(done, p.done...)
 		clear(p.done)
 		q.unsettled -= p.messages
 		q.unsettledBytes -= p.size()
-		if len(q.spare) < maxSparePages {
+		if kept+p.capacity() <= maxSpareBytes {
 			*p = page{Frame: journal.Frame{Events: reuse(p.Events), Changes: reuse(p.Changes)}, done: p.done[:0]}
-			q.spare = append(q.spare, p)
+			q.spare, kept = append(q.spare, p), kept+p.capacity()
 		}
 	}
 	q.room.Broadcast()
@@ -165,10 +171,16 @@ func (q *commitQueue) close() {
 
 func (p *page) size() int { return len(p.Events) + len(p.Changes) }
 
+func (p *page) capacity() int { return cap(p.Events) + cap(p.Changes) }
+
 func (p *page) add(tx *Tx, kind byte, done func(error)) {
 	part := &tx.part
 	p.messages++
-	p.Events = append(p.Events, part.events...)
+	if len(part.events) < tooLargeToCopy {
+		p.Events = append(p.Events, part.events...)
+	} else {
+		p.Events, part.events = part.events, p.Events // the page is new
+	}
 	p.Earliest, p.Latest = min(p.Earliest, part.earliest), max(p.Latest, part.latest)
 	if len(part.mentions) > 0 {
 		// Events stay whatever becomes of their transaction, and so must the content that they name.

@@ -28,7 +28,7 @@ const (
 	flushAfter   = 4 << 20
 	memTableSize = 2 * flushAfter
 	// Pebble counts its memtables against the cache: the one in use, and one being flushed or spare.
-	cacheSize = 2*memTableSize + 12<<20
+	cacheSize = 2*memTableSize + 8<<20
 )
 
 // Table is an open table. It is safe for concurrent use.
