@@ -3,6 +3,7 @@ package sluice_test
 import (
 	"fmt"
 	"go/types"
+	"os"
 	"strings"
 	"testing"
 
@@ -15,7 +16,9 @@ import (
 )
 
 func TestGoAPIIsAsListed(t *testing.T) {
-	loaded, err := packages.Load(&packages.Config{Mode: packages.NeedName | packages.NeedTypes}, ".", "./component/...", "./components/...", "./disk/...", "./expr/...", "./flowfile/...")
+	// With cgo, as under the race detector, every dependency would be compiled once more.
+	config := &packages.Config{Mode: packages.NeedName | packages.NeedTypes, Env: append(os.Environ(), "CGO_ENABLED=0")}
+	loaded, err := packages.Load(config, ".", "./component/...", "./components/...", "./disk/...", "./expr/...", "./flowfile/...")
 	if err != nil || packages.PrintErrors(loaded) > 0 {
 		t.Fatal("the packages do not load: ", err)
 	}

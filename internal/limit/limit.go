@@ -221,6 +221,7 @@ func (l *Limiter[J]) Close() {
 		s.close()
 	}
 	l.settle()
+	l.roused.Store(true) // on busy cores, lingering to the end takes seconds
 	l.work.Broadcast()
 	l.parkedRoom.Broadcast()
 }

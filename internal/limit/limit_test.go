@@ -3,6 +3,7 @@ package limit
 import (
 	"context"
 	"errors"
+	"runtime"
 	"slices"
 	"testing"
 	"testing/synctest"
@@ -207,4 +208,24 @@ func TestAWaitEndsWithItsContextOrTheLimiter(t *testing.T) {
 		r.finishOldest(2) // those in hand still reach a worker
 		r.expect(counts{admitted: 2})
 	})
+}
+
+// On one core, the worker gets one turn for each of the test's, however busy the machine is.
+func TestCloseEndsALingeringWorker(t *testing.T) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
+	l, ended := New[int](limited()), make(chan bool, 1)
+	l.pressed = true
+	go func() {
+		_, more := l.Next(Ticket[int]{})
+		ended <- !more
+	}()
+	runtime.Gosched()
+	l.Close()
+	turns := 0
+	for ; len(ended) == 0; turns++ {
+		runtime.Gosched()
+	}
+	if !<-ended || turns > lingerTurns/4 {
+		t.Errorf("the worker went on for %d turns, or was given work", turns)
+	}
 }
