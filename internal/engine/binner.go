@@ -218,12 +218,7 @@ func (b *binner) free(merge *mergeJob) {
 }
 
 // wake calls for another look at the groups.
-func (b *binner) wake() {
-	select {
-	case b.freed <- struct{}{}:
-	default:
-	}
-}
+func (b *binner) wake() { signal(b.freed) }
 
 // readiness says why and when a group will have a bin ready if nothing more arrives.
 func readiness(group store.Group, rules component.BinRules, spares int64) (reason string, at int64) {

@@ -25,10 +25,7 @@ func (h *hastening) request(before, after *plan) {
 		changed[p.Name] = h.changed[p.Name] || old == nil || old.instance != p.instance || old.Retry != p.Retry
 	}
 	h.changed = changed
-	select {
-	case h.wanted <- struct{}{}:
-	default:
-	}
+	signal(h.wanted)
 }
 
 func (h *hastening) take() (changed map[string]bool) {

@@ -37,10 +37,7 @@ func (e *Engine) retire(old, kept *plan) {
 			r.instances = append(r.instances, &retiree{p.instance, time.Now()})
 		}
 	}
-	select {
-	case r.added <- struct{}{}:
-	default:
-	}
+	signal(r.added)
 }
 
 func (r *retirees) count() int {

@@ -158,6 +158,14 @@ func (e *Engine) waitOut(ctx context.Context, message string, err error) {
 	}
 }
 
+// signal wakes a helper, unless a wake-up is already waiting for it.
+func signal(c chan struct{}) {
+	select {
+	case c <- struct{}{}:
+	default:
+	}
+}
+
 // poll reports whether a condition came true before ctx was done.
 func poll(ctx context.Context, condition func() bool) bool {
 	ticker := time.NewTicker(pollInterval)

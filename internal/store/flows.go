@@ -10,7 +10,6 @@ import (
 	"io"
 	"io/fs"
 	"math"
-	"os"
 	"path/filepath"
 	"slices"
 	"sort"
@@ -122,12 +121,11 @@ func (l layout) endReigns(reigns []Reign, end uint64) error {
 func (l layout) writeFlow(r Reign, version []byte) error {
 	temporary := filepath.Join(l.path(flowsDir), unfinishedFlow)
 	_ = l.fsys.Remove(temporary) // only a fault leaves one
-	file, err := l.fsys.OpenFile(temporary, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+	encoded, err := json.Marshal(keptFlow{crc32.ChecksumIEEE(version), version})
 	if err != nil {
 		return err
 	}
-	err = json.NewEncoder(file).Encode(keptFlow{crc32.ChecksumIEEE(version), version})
-	if err := errors.Join(err, file.Sync(), file.Close()); err != nil {
+	if err := l.writeSynced(temporary, string(encoded)+"\n"); err != nil {
 		return err
 	}
 	err = disk.Durably(l.fsys, l.path(flowsDir), func() error { return l.fsys.Rename(temporary, l.flowPath(r)) })

@@ -150,14 +150,19 @@ func (l layout) fill(isNew bool) (err error) {
 
 func (l layout) writeFormat() error {
 	temporary := l.path(formatFile + ".tmp")
-	file, err := l.fsys.OpenFile(temporary, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
-	if err != nil {
-		return err
-	}
-	_, err = fmt.Fprintln(file, Format)
 	// The directories come first, so that whoever sees this file finds them too.
-	if err := errors.Join(err, file.Sync(), file.Close(), disk.SyncDir(l.fsys, l.dir)); err != nil {
+	if err := errors.Join(l.writeSynced(temporary, fmt.Sprintln(Format)), disk.SyncDir(l.fsys, l.dir)); err != nil {
 		return err
 	}
 	return l.fsys.Rename(temporary, l.path(formatFile))
+}
+
+// writeSynced writes a whole file. Its name is not durable until its directory is synced.
+func (l layout) writeSynced(path, text string) error {
+	file, err := l.fsys.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+	if err != nil {
+		return err
+	}
+	_, err = io.WriteString(file, text)
+	return errors.Join(err, file.Sync(), file.Close())
 }

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"strings"
 
@@ -44,12 +43,7 @@ func (h *History) Identity() (flowfile.ID, error) {
 }
 
 func (l layout) writeWhole(path, text string) error {
-	file, err := l.fsys.OpenFile(path+".tmp", os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
-	if err != nil {
-		return err
-	}
-	_, err = io.WriteString(file, text)
-	if err := errors.Join(err, file.Sync(), file.Close()); err != nil {
+	if err := l.writeSynced(path+".tmp", text); err != nil {
 		return err
 	}
 	return disk.Durably(l.fsys, filepath.Dir(path), func() error { return l.fsys.Rename(path+".tmp", path) })
