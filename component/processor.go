@@ -43,7 +43,7 @@ type Step interface {
 	// Penalize parks the FlowFile for a while before it goes on to a processor.
 	Penalize(wait time.Duration)
 	// Postpone parks the unchanged FlowFile for a while, and then gives it to this processor again.
-	// Process should return no relationship.
+	// It comes back early if the processor's settings change. Process should return no relationship.
 	Postpone(wait time.Duration)
 	// Postponed reports whether the FlowFile is back from Postpone.
 	Postponed() bool

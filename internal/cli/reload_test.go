@@ -142,6 +142,41 @@ processors:
 	w.expectSame("left", w.lines("in"), []string{"z"})
 }
 
+var waysToChange = map[string]func(served){
+	"reload":  func(s served) { s.w.output("reload") },
+	"restart": func(s served) { s.signal(syscall.SIGTERM).exits(0).w.serve("flow.yaml") },
+}
+
+func TestAChangedProcessorsFlowFilesDoNotSitOutTheOldWait(t *testing.T) {
+	const flow = `
+engine: {workers: 1}
+triggers:
+  in: {type: ListenHTTP, address: "127.0.0.1:0", to: [changed, same, post]}
+processors:
+  changed: {type: ControlRate, criteria: flowfile_count, max_rate: 1, time_duration: %s, to: save}
+  same: {type: ControlRate, criteria: flowfile_count, max_rate: 1, time_duration: 1h}
+  post: {type: InvokeHTTP, method: POST, url: "%s", retry: {backoff: 1h}}
+  save: {type: AppendFile, path: out/paced}`
+	for way, change := range waysToChange {
+		t.Run(way, func(t *testing.T) {
+			w := newWorkspace(t)
+			w.write("flow.yaml", fmt.Sprintf(flow, "1h", "http://127.0.0.1:1/"))
+			s := w.serve("flow.yaml")
+			s.post("a", "b", "c", "d")
+			right := w.newSink()
+			w.write("flow.yaml", fmt.Sprintf(flow, "10ms", right.URL))
+			change(s)
+			w.until("all but the unchanged line to go on", func() bool { return len(right.received()) == 4 && w.status().Parked == 3 })
+			if got := w.files("out")["paced"]; got != "a\nb\nc\nd\n" {
+				t.Errorf("the line went on as %q", got)
+			}
+			if n := strings.Count(w.output("provenance", "search", "--component", "same", "--json"), "postponed for"); n != 3 {
+				t.Errorf("the unchanged processor postponed %d times, want 3", n)
+			}
+		})
+	}
+}
+
 func TestParkedFlowFilesGoOnUnderTheNewFlowOrAreHeld(t *testing.T) {
 	const flow = `
 triggers:
@@ -152,10 +187,7 @@ processors:
 %s`
 	const doomed = `  other: {type: MergeContent, min_entries: 100, to: {merged: save}}
   post: {type: InvokeHTTP, url: "http://127.0.0.1:1/", retry: {backoff: 1h}}`
-	for way, change := range map[string]func(served){
-		"reload":  func(s served) { s.w.output("reload") },
-		"restart": func(s served) { s.signal(syscall.SIGTERM).exits(0).w.serve("flow.yaml") },
-	} {
+	for way, change := range waysToChange {
 		t.Run(way, func(t *testing.T) {
 			w := newWorkspace(t)
 			w.write("flow.yaml", fmt.Sprintf(flow, ", other, post", 100, doomed))

@@ -130,6 +130,7 @@ func Open(ctx context.Context, config Config) (*Engine, error) {
 		e.workers = append(e.workers, &worker{engine: e, tx: e.store.NewTx(), lane: i % maxLanes})
 	}
 	e.checkBacklog()
+	e.hastening.changed = e.changedSinceLastRun(first)
 	err := e.keepVersion(first)
 	if err == nil {
 		err = e.openProcessors(ctx, p)

@@ -7,8 +7,8 @@ import (
 	"github.com/sluice/sluice/internal/store"
 )
 
-// hastening is the processors whose failed FlowFiles need not sit out their backoff, since a reload
-// may have put the fault right.
+// hastening is the processors whose failed and postponed FlowFiles need not sit out their wait, since
+// new settings may have put the fault right, or set another pace.
 type hastening struct {
 	wanted chan struct{}
 
@@ -58,6 +58,6 @@ func (e *Engine) hastenAll(ctx context.Context, changed map[string]bool) error {
 	known := fingerprints(e.plan.Load().flow)
 	return e.store.TakeEarly(ctx, func(stop store.Stop) bool {
 		_, exists := known[stop.Component]
-		return !exists || changed[stop.Component] && stop.Attempts > 0 && !stop.Postponed
+		return !exists || changed[stop.Component] && (stop.Attempts > 0 || stop.Postponed)
 	}, func(parked *store.Parked) error { return e.limiter.Unpark(ctx, &job{parked: parked}) })
 }

@@ -55,10 +55,10 @@ type keptFlow struct {
 
 // Flow returns the version of the flow, in JSON, that was running when a frame was written. The
 // reign is known even if the version is damaged.
-func (h *History) Flow(frame uint64) (version []byte, reign Reign, err error) {
+func (l layout) Flow(frame uint64) (version []byte, reign Reign, err error) {
 	for range 2 { // an engine that is starting may rename it
 		var reigns []Reign
-		if reigns, err = h.reigns(); err != nil {
+		if reigns, err = l.reigns(); err != nil {
 			return nil, Reign{}, err
 		}
 		next := sort.Search(len(reigns), func(i int) bool { return reigns[i].First > frame })
@@ -66,7 +66,7 @@ func (h *History) Flow(frame uint64) (version []byte, reign Reign, err error) {
 			break
 		}
 		reign = reigns[next-1]
-		version, err = h.readFlow(reign)
+		version, err = l.readFlow(reign)
 		if next < len(reigns) { // a failed sync can lose the renaming that ended it
 			reign.End = min(reign.End, reigns[next].First)
 		}
